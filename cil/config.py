@@ -1,0 +1,143 @@
+"""Compose a command line into plain, resolved configs. The only module that knows Hydra."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from cil.errors import UserError, suggest
+from cil.settings import Config
+
+# A wheel has conf/ inside the package; a checkout has it beside.
+CONF = next(p for p in (Path(__file__).parent / "conf", Path(__file__).parents[1] / "conf") if p.is_dir())
+PATH_SETTINGS = ("out", "data.root", "split.order")
+
+
+def compose(arguments: Sequence[str], config_dir: Path | None = None) -> Config:
+    """The config of one run."""
+    overrides = [_parse(argument) for argument in arguments]
+    for override in overrides:
+        if override.is_sweep_override():
+            raise UserError(f"{override.input_line} has several values. Add -m to run each.")
+    lines = [str(override.input_line) for override in overrides]
+    if config_dir and not config_dir.is_dir():
+        raise UserError(f"--config-dir {config_dir} is not a folder.")
+    folders = [CONF, config_dir.resolve()] if config_dir else [CONF]
+    try:
+        return _resolve(_compose(lines, folders))
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+        raise UserError(_explain(error, overrides, folders)) from error
+
+
+def expand(arguments: Sequence[str]) -> list[list[str]]:
+    """The arguments of each run in a sweep such as `seed=0,1 reg=none,rfc`."""
+    return BasicSweeper.split_arguments([_parse(argument) for argument in arguments], None)[0]
+
+
+def choices(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:
+    return sorted(file.stem for folder in folders for file in (folder / group).glob("[!_]*.yaml"))
+
+
+def _parse(argument: str) -> Override:
+    key, equals, value = argument.partition("=")
+    parser = OverridesParser.create()
+    # Hydra's grammar would stumble over a path's commas, brackets and accents, or see a number.
+    if key in PATH_SETTINGS and _is_bare_path(key, value):
+        argument = f"{key}={_quote(value)}"
+    if not equals and not key.startswith("~"):
+        raise UserError(f"Cannot read {argument!r}. Settings look like key=value.")
+    try:
+        return parser.parse_override(argument)
+    except HydraException as error:
+        raise UserError(
+            f"Cannot read {argument!r}. Settings look like key=value or 'key=[a,b]'."
+        ) from error
+
+
+def _is_bare_path(key: str, value: str) -> bool:
+    if value == "null" or value.startswith(("'", '"', "${")):
+        return False
+    return key != "split.order" or Path(value).expanduser().is_file()
+
+
+def _quote(text: str) -> str:
+    return "'" + re.sub(r"(\\*)('|$)", lambda m: 2 * m[1] + (m[2] and "\\'"), text) + "'"
+
+
+def _compose(lines: list[str], folders: Sequence[Path]) -> DictConfig:
+    extra = ",".join(_quote(f"file://{folder}") for folder in folders[1:])
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return hydra.compose("config", [*lines, f"hydra.searchpath=[{extra}]"])
+
+
+def _resolve(composed: DictConfig) -> Config:
+    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    for key in ("default_resnet", "default_style", "default_memory"):
+        del config[key]  # they have done their work in `backbone` and `memory`
+    config["reg"] = dict(sorted(config["reg"].items()))  # [a,b] and [b,a] are one run
+    return config
+
+
+def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[Path]) -> str:
+    """Hydra's complaint, in terms of what the user typed."""
+    groups = {path.name for folder in folders for path in folder.iterdir() if path.is_dir()}
+    chosen = [override for override in overrides if override.key_or_group in groups]
+    for override in chosen:
+        group, value = override.key_or_group, override.value()
+        known = choices(group, folders)
+        for option in value if isinstance(value, list) else [value]:
+            if option not in known:
+                return f"There is no {group}={option}. {suggest(str(option), known)}"
+    unknown = re.match(r"Could not override '(.*?)'", str(error))
+    if unknown and not isinstance(error, MissingConfigException):
+        composed = _compose([str(override.input_line) for override in chosen], folders)
+        known = [*_keys(OmegaConf.to_container(composed)), *groups]
+        key, name = unknown[1], [*unknown[1].split("."), ""][1]
+        if key.startswith("reg.") and name in choices("reg", folders) and name not in composed.reg:
+            return f"{key} belongs to a regularizer that is not in use. Add reg={name}."
+        if key.startswith("memory.") and "total" not in composed.memory:
+            return f"{key} needs a memory with a budget. Add memory=herding or memory=random."
+        near = [k for k in known if not k.startswith("default_") and not k.endswith("_target_")]
+        return f"There is no setting {key}. {suggest(key, near)}"
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    return " ".join(line for line in lines[:4] if not line.startswith("object_type"))
+
+
+def _keys(node: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in node.items():
+        yield from _keys(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
+
+
+# The resolvers that conf/ uses. Bad values pass through them, for the checks to name.
+
+
+def _by_data(cifar: Any, imagenet: Any, *, _root_: DictConfig) -> Any:
+    """The published value for small images, or the one for 224-pixel images."""
+    return imagenet if _root_.data.family == "imagenet" else cifar
+
+
+def _epochs_or(published: int, *, _root_: DictConfig) -> Any:
+    return published if _root_.epochs is None else _root_.epochs
+
+
+def _scaled(epochs: int, main_epochs: int, *, _root_: DictConfig) -> int:
+    """A secondary phase that has `epochs` where the main phase has `main_epochs`."""
+    actual = _root_.recipe.novel.epochs
+    return max(1, round(epochs * actual / main_epochs)) if isinstance(actual, int) else epochs
+
+
+def _unless(other: Any, default: Any) -> Any:
+    return default if other is None else None
+
+
+for _resolver in (_by_data, _epochs_or, _scaled, _unless):
+    OmegaConf.register_new_resolver(_resolver.__name__[1:], _resolver, replace=True)

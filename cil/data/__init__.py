@@ -1,0 +1,1 @@
+"""Data sets, their division into sessions, and batches."""

@@ -1,0 +1,131 @@
+"""Divide a data set into sessions, with classes renumbered in the order of learning."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from cil import seeds
+from cil.data.images import Images, Source
+from cil.data.order import class_order
+from cil.errors import UserError
+from cil.settings import Count
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """What a method may know while it learns: no test image, and nothing of later sessions."""
+
+    index: int
+    new: range
+    images: Images  # the training images of all classes so far, sorted by class
+
+    @property
+    def old(self) -> range:
+        return range(self.new.start)
+
+    @property
+    def seen(self) -> range:
+        return range(self.new.stop)
+
+    @property
+    def labels(self) -> Tensor:
+        return self.images.labels
+
+    @property
+    def samples(self) -> Tensor:
+        """The samples of the new classes."""
+        return (self.labels >= self.new.start).nonzero().flatten()
+
+
+@dataclass(frozen=True)
+class Split:
+    base: Count
+    step: Count
+    order: Any
+
+    def classes_by_session(self, classes: int) -> list[range]:
+        if self.base > classes:
+            raise UserError(
+                f"split.base={self.base} does not fit: data and data.classes leave {classes} "
+                "classes. Choose a smaller split, or more classes."
+            )
+        edges = [0, *range(self.base, classes, self.step), classes]
+        return [range(*pair) for pair in itertools.pairwise(edges)]
+
+
+@dataclass(frozen=True)
+class Subset:
+    """The `data` settings that narrow any data set."""
+
+    classes: Count | None
+    per_class: Count | None
+    validation: Annotated[float, Field(ge=0, lt=1)] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Curriculum:
+    names: list[str]  # in the order of learning
+    tasks: list[range]  # the new classes of each session
+    train: Images
+    test: Images
+
+    def session(self, index: int) -> Session:
+        return Session(index, self.tasks[index], self._seen(self.train, index))
+
+    def test_images(self, index: int) -> Images:
+        return self._seen(self.test, index)
+
+    def to(self, device: torch.device) -> "Curriculum":
+        return Curriculum(self.names, self.tasks, self.train.to(device), self.test.to(device))
+
+    def _seen(self, images: Images, index: int) -> Images:
+        return images.select(slice(int((images.labels < self.tasks[index].stop).sum())))
+
+
+def arrange(source: Source, split: Split, subset: Subset) -> Curriculum:
+    order = class_order(split.order if type(split.order) is int else str(split.order), source.names)
+    if (subset.classes or 0) > len(order):
+        raise UserError(f"data.classes={subset.classes}, but there are only {len(order)} classes.")
+    order = order[: subset.classes]
+    names = [source.names[label] for label in order]
+    tasks = split.classes_by_session(len(order))
+
+    train = source.train()
+    train_samples = _by_class(train, order)
+    if subset.validation:
+        parts = [_hold_out(s, subset.validation, n) for s, n in zip(train_samples, names, strict=True)]
+        test, train_samples, test_samples = train, [p[0] for p in parts], [p[1] for p in parts]
+    else:
+        test = source.test()
+        test_samples = _by_class(test, order)
+    if not any(len(test_samples[label]) for label in tasks[0]):
+        raise UserError("The base classes have no image to score on. Check data.validation.")
+    train_samples = [samples[: subset.per_class] for samples in train_samples]
+    return Curriculum(names, tasks, _renumber(train, train_samples), _renumber(test, test_samples))
+
+
+def place_in_class(labels: Tensor) -> Tensor:
+    """For sorted labels: 0 for the first sample of each class, 1 for the second, and so on."""
+    return torch.arange(len(labels), device=labels.device) - torch.searchsorted(labels, labels)
+
+
+def _by_class(images: Images, order: list[int]) -> list[Tensor]:
+    counts = images.labels.bincount(minlength=max(order) + 1).tolist()
+    groups = images.labels.argsort(stable=True).split(counts)
+    return [groups[label] for label in order]
+
+
+def _hold_out(samples: Tensor, share: float, name: str) -> tuple[Tensor, Tensor]:
+    """Drawn by the class's name, so every seed and class order scores on the same images."""
+    count = min(max(1, round(share * len(samples))), len(samples) - 1)
+    held = torch.randperm(len(samples), generator=seeds.generator("validation", name)) < count
+    return samples[~held], samples[held]
+
+
+def _renumber(images: Images, by_class: list[Tensor]) -> Images:
+    labels = torch.repeat_interleave(torch.tensor([len(samples) for samples in by_class]))
+    return images.select(torch.cat(by_class), labels)

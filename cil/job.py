@@ -1,0 +1,111 @@
+"""A resolved config, checked and turned into the objects of a run."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from cil import seeds
+from cil.data.curriculum import Curriculum, Split, Subset, arrange
+from cil.errors import UserError
+from cil.hardware import Hardware
+from cil.method import Method
+from cil.nets.net import Net
+from cil.recipe import Recipe
+from cil.settings import Config, Count, Positive, Share, Whole, build, check
+from cil.store import code, files
+from cil.store.run import RunFolder
+
+GROUPS = ("method", "reg", "backbone", "head", "memory", "recipe", "data", "split", "trainer")
+
+
+@dataclass(frozen=True)
+class General:
+    """The settings outside any group."""
+
+    seed: Whole
+    epochs: Count | None
+    out: str
+    keep: Literal["last", "all"]
+    other_code: Literal["refuse", "restart", "accept"]
+    logger: Any
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The `data` settings that describe its images to recipes and networks."""
+
+    family: Literal["cifar", "imagenet"]
+    mean: tuple[Share, Share, Share]
+    std: tuple[Positive, Positive, Positive]
+    pad: Whole
+    flip: bool
+
+
+class Job:
+    """Making one checks every setting, and writes nothing under `out`."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.general: General = check({k: config[k] for k in config if k not in GROUPS}, General, "")
+        self.hardware: Hardware = check(config["trainer"], Hardware, "trainer")
+        data = dict(config["data"])
+        self.pixels: Pixels = _take(data, Pixels, "data")
+        subset, split = _take(data, Subset, "data"), check(config["split"], Split, "split")
+        self.method = self._build_method()
+        self.curriculum: Curriculum = arrange(build(data, "data"), split, subset)
+        classes, memory = len(self.curriculum.names), self.method.memory
+        if memory.keeps_any and not memory.quota(classes):
+            raise UserError(
+                f"memory.total={memory.total} leaves no exemplar for each of {classes} classes. "
+                "Raise it, or use memory=none."
+            )
+
+    def _build_method(self) -> Method:
+        config, pixels = self.config, self.pixels
+        recipe = check(config["recipe"], Recipe, "recipe")
+        seeds.reseed(config["seed"], "network")
+        backbone, head = build(config["backbone"], "backbone"), build(config["head"], "head")
+        return build(
+            config["method"],
+            "method",
+            net=Net(backbone, head, pixels.mean, pixels.std, self.hardware.dtype),
+            memory=build(config["memory"], "memory"),
+            regularizers={name: build(node, f"reg.{name}") for name, node in config["reg"].items()},
+            recipe=recipe,
+        )
+
+    @cached_property
+    def environment(self) -> dict[str, Any]:
+        source = code.fingerprint([*code.targets(self.config), __name__, "cil.runner"])
+        return self.hardware.describe() | {"code": source}
+
+    @cached_property
+    def folder(self) -> RunFolder:
+        """Named after the settings. Data and class order count by content, and not by path."""
+        config, curriculum = self.config, self.curriculum
+        identity = {key: config[key] for key in (*GROUPS, "seed", "keep")} | {
+            "data": config["data"] | {"root": None},
+            "split": config["split"] | {"order": curriculum.names},
+            "images": [curriculum.train.fingerprint(), curriculum.test.fingerprint()],
+        }
+        words = [
+            _label(config["method"]),
+            *config["reg"],
+            _label(config["data"]),
+            "b{base}s{step}".format(**config["split"]),
+            _label(config["backbone"]),
+            f"seed{config['seed']}",
+        ]
+        name = re.sub(r"[^\w.-]+", "_", "-".join(words), flags=re.ASCII)[:200]
+        return RunFolder(Path(config["out"]).expanduser() / f"{name}-{files.digest(identity)}")
+
+
+def _take(node: Config, kind: Any, key: str) -> Any:
+    """Remove the fields of the dataclass `kind` from `node`, and return them as one."""
+    return check({name: node.pop(name) for name in kind.__annotations__ if name in node}, kind, key)
+
+
+def _label(node: Config) -> str:
+    return str(node.get("name") or node["_target_"].rpartition(".")[2].lower())

@@ -1,0 +1,1 @@
+"""One file per paper. Methods know nothing of regularizers."""

@@ -1,0 +1,40 @@
+"""Accuracy, forgetting and rank. Accuracies are top-1 percentages, without the task's identity."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def accuracy(predictions: Tensor, labels: Tensor, classes: range) -> float | None:
+    """Pooled over the images of `classes`; None if there are none."""
+    hits = (predictions == labels)[(labels >= classes.start) & (labels < classes.stop)]
+    return 100 * int(hits.sum()) / len(hits) if len(hits) else None
+
+
+def forgetting(matrix: Sequence[Sequence[float | None]]) -> float:
+    """The mean drop of each earlier task from its best earlier accuracy to its last.
+
+    `matrix[t][u]` is the accuracy on task u after session t. The result may be negative.
+    """
+    drops = [
+        max(row[task] or 0.0 for row in matrix[task:-1]) - last
+        for task, last in enumerate(matrix[-1][:-1])
+        if last is not None
+    ]
+    return sum(drops) / len(drops) if drops else 0.0
+
+
+def spectral_entropy(features: Tensor) -> Tensor:
+    """The logarithm of the effective rank of the rows, once normalised (RFC, Eq. 3)."""
+    rows = F.normalize(features)
+    # Both Gram matrices have the same non-zero eigenvalues, so take the smaller.
+    gram = (rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows) / len(rows)
+    # The solver raises on NaN. Hide it there and hand it on, so that the run can name the term.
+    eigenvalues = torch.linalg.eigvalsh(gram.nan_to_num()) + 0 * gram.detach().trace()
+    return -(eigenvalues * eigenvalues.clamp_min(torch.finfo(gram.dtype).eps ** 2).log()).sum()
+
+
+def effective_rank(features: Tensor) -> float:
+    return float(spectral_entropy(features.double()).exp())

@@ -1,0 +1,1 @@
+"""Who hears about a run as it goes: the terminal, the log and W&B."""

@@ -1,0 +1,1 @@
+"""Loss terms that stack on any method. Regularizers know nothing of methods."""

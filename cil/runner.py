@@ -1,0 +1,158 @@
+"""Execute a method's plans, session by session, saving after every epoch and every step."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from cil import seeds
+from cil.base_sharing import SharedBase
+from cil.data.curriculum import Curriculum, Session
+from cil.evaluation import evaluate, summarize
+from cil.fit import Fit, Row
+from cil.method import Method, Phase, Step
+from cil.observers.observer import Observer
+from cil.regularizer import Regularizer
+from cil.settings import Config
+from cil.store import files
+from cil.store.checkpoint import Checkpoint, State
+from cil.store.run import RunFolder
+
+
+@dataclass
+class Runner:
+    method: Method
+    curriculum: Curriculum
+    config: Config
+    environment: dict[str, Any]
+    folder: RunFolder
+    observer: Observer
+    saved: Checkpoint = field(default_factory=Checkpoint)
+
+    def run(self) -> dict[str, Any]:
+        """Go on from `saved` to the end, and return the results."""
+        self.progress = progress = self.saved.progress
+        if self.environment not in progress.environments:
+            progress.environments.append(self.environment)
+        self.folder.trim_metrics(progress.metrics_bytes)
+        self._write_results()
+        for index in range(len(self.curriculum.tasks)):
+            self.clock = time.perf_counter()
+            grow(self.method, self.curriculum.session(index), self.config["seed"])
+            if index > progress.session:
+                progress.session, progress.step, progress.seconds = index, 0, 0.0
+            if index == progress.session:
+                self._learn()
+        return self._write_results()
+
+    def _learn(self) -> None:
+        method, progress = self.method, self.progress
+        plan = method.plan()
+        if progress.session == progress.step == 0 and isinstance(plan[0], Phase):
+            self._share_base(plan[0])
+        self._restore()
+        for step in plan[progress.step :]:
+            self._execute(step)
+            self._finish_step()
+        if len(progress.sessions) == progress.session:
+            self._evaluate()
+
+    def _restore(self) -> None:
+        """Load the saved weights, once the method has grown to their shapes."""
+        if self.saved.method:
+            self.method.load_state_dict(self.saved.method)
+            self.saved.method = {}
+
+    def _share_base(self, phase: Phase) -> None:
+        progress = self.progress
+        self._reseed()
+        base = SharedBase(self.method, phase, self.config, self.environment)
+        # A phase begun on other hardware or code is not the computation that the key names.
+        progress.base_key = base.key if len(progress.environments) == 1 else None
+        if not progress.base_key:
+            return
+        with base.claimed(self.observer.note):
+            self._restore()
+            if base.path.exists():
+                self.folder.trim_metrics(0)
+                for row in base.adopt():
+                    progress.metrics_bytes = self.folder.append_metrics(row)
+                progress.base_reused = True
+                self.observer.note(f"Reusing base session {base.key}, which another run trained.")
+            else:
+                self._execute(phase)
+                base.publish(self.folder.read_metrics())
+        self._finish_step()
+
+    def _execute(self, step: Step) -> None:
+        self._reseed()
+        if not isinstance(step, Phase):
+            return step()
+        Fit(
+            self.method,
+            step,
+            self.progress.epoch,
+            self.saved.optimizer,
+            after_step=lambda done: self.observer.step(self.progress.session, step.name, done),
+            after_epoch=self._finish_epoch,
+        ).run()
+
+    def _reseed(self) -> None:
+        seeds.reseed(self.config["seed"], self.progress.session, self.progress.step)
+
+    def _finish_epoch(self, row: Row, optimizer: State) -> None:
+        self.progress.metrics_bytes = self.folder.append_metrics(row)
+        self.progress.epoch = row["epoch"]
+        self._save(optimizer)
+        self.observer.epoch(row)
+
+    def _finish_step(self) -> None:
+        self.progress.step, self.progress.epoch = self.progress.step + 1, 0
+        self.saved.optimizer = {}
+        self._save({})
+
+    def _evaluate(self) -> None:
+        index, tasks = self.progress.session, self.curriculum.tasks
+        result = evaluate(self.method, self.curriculum.test_images(index), tasks[: index + 1])
+        if self.config["keep"] == "all":
+            state = self.method.state_dict()
+            files.write_tensors(self.folder.weights(index), state, {"session": index})
+        self._tick()
+        self.progress.sessions.append(result | {"seconds": round(self.progress.seconds, 3)})
+        self._save({})
+        self.observer.session(self._write_results())
+
+    def _tick(self) -> None:
+        before, self.clock = self.clock, time.perf_counter()
+        self.progress.seconds += self.clock - before
+
+    def _save(self, optimizer: State) -> None:
+        self._tick()
+        Checkpoint(self.progress, self.method.state_dict(), optimizer).write(self.folder.checkpoint)
+
+    def _write_results(self) -> dict[str, Any]:
+        progress = self.progress
+        *earlier, latest = progress.environments
+        results = {
+            "finished": len(progress.sessions) == len(self.curriculum.tasks),
+            **summarize(progress.sessions),
+            "sessions": progress.sessions,
+            "base_key": progress.base_key,
+            "base_reused": progress.base_reused,
+            "environment": latest,
+            "earlier_environments": earlier,
+            "config": self.config,
+            "class_order": self.curriculum.names,
+        }
+        files.write_json(self.folder.results, results)
+        return results
+
+
+def grow(method: Method, session: Session, seed: int) -> None:
+    """Each regularizer has its own seed, so adding one changes no other initial weight."""
+    seeds.reseed(seed, session.index, "grow")
+    method.grow(session)
+    for name, regularizer in method.regularizers.items():
+        assert isinstance(regularizer, Regularizer)
+        seeds.reseed(seed, session.index, "grow", name)
+        regularizer.grow(session, method.net.backbone.widths, method.recipe.batch_size)
+    method.to(session.labels.device)

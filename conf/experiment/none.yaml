@@ -1,0 +1,1 @@
+# No preset: the method's published protocol, at full size.

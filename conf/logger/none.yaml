@@ -1,0 +1,1 @@
+# No tracking service: nothing leaves the machine.

@@ -1,0 +1,3 @@
+_target_: cil.observers.wandb.WandB
+project: cil-lab
+entity: null

@@ -1,0 +1,2 @@
+_target_: cil.memory.Memory
+selection: all

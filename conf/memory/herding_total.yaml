@@ -1,0 +1,4 @@
+_target_: cil.memory.Memory
+selection: herding
+per_class: null
+total: ${unless:${.per_class},2000}

@@ -1,0 +1,4 @@
+rfc:
+  _target_: cil.regularizers.rfc.RFC
+  weight: 0.1  # α
+  sessions: base

@@ -1,0 +1,3 @@
+base: 10
+step: 2
+order: 1993

@@ -1,0 +1,3 @@
+base: 2
+step: 2
+order: 1993

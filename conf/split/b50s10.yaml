@@ -1,0 +1,3 @@
+base: 50
+step: 10
+order: 1993

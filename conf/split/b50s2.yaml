@@ -1,0 +1,3 @@
+base: 50
+step: 2
+order: 1993
