@@ -80,7 +80,9 @@ class SharedBase:
         skipped = tuple(f"regularizers.{name}." for name in idle)
         wanted = ("net.", "regularizers.") if self.plain else ""
         state = self.method.state_dict()
-        return {n: t for n, t in state.items() if n.startswith(wanted) and not n.startswith(skipped)}
+        return {
+            n: t for n, t in state.items() if n.startswith(wanted) and not n.startswith(skipped)
+        }
 
 
 def _is_plain(method: Method, phase: Phase) -> bool:

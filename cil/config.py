@@ -18,7 +18,9 @@ from cil.errors import UserError, suggest
 from cil.settings import Config
 
 # A wheel has conf/ inside the package; a checkout has it beside.
-CONF = next(p for p in (Path(__file__).parent / "conf", Path(__file__).parents[1] / "conf") if p.is_dir())
+CONF = next(
+    p for p in (Path(__file__).parent / "conf", Path(__file__).parents[1] / "conf") if p.is_dir()
+)
 PATH_SETTINGS = ("out", "data.root", "split.order")
 
 

@@ -38,4 +38,6 @@ def summarize(sessions: Sequence[dict[str, Any]]) -> dict[str, float | None]:
     if not sessions:
         return dict.fromkeys(names)
     forgetting = metrics.forgetting([session["by_session"] for session in sessions])
-    return dict(zip(names, (sum(accuracies) / len(sessions), accuracies[-1], forgetting), strict=True))
+    return dict(
+        zip(names, (sum(accuracies) / len(sessions), accuracies[-1], forgetting), strict=True)
+    )

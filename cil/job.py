@@ -48,7 +48,9 @@ class Job:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.general: General = check({k: config[k] for k in config if k not in GROUPS}, General, "")
+        self.general: General = check(
+            {k: config[k] for k in config if k not in GROUPS}, General, ""
+        )
         self.hardware: Hardware = check(config["trainer"], Hardware, "trainer")
         data = dict(config["data"])
         self.pixels: Pixels = _take(data, Pixels, "data")

@@ -77,7 +77,9 @@ def _parameters(target: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     found: dict[str, inspect.Parameter] = {}
     for maker in makers:
         listed = inspect.signature(maker, eval_str=True).parameters.values()
-        found = {p.name: p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | found
+        found = {
+            p.name: p for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+        } | found
         if all(p.kind is not p.VAR_KEYWORD for p in listed):
             break
     return found

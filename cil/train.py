@@ -48,7 +48,9 @@ def _run(job: Job, observer: Observer) -> dict[str, Any]:
         place = f"after epoch {at.epoch}" if at.epoch else f"after step {at.step}"
         observer.note(f"Resuming session {at.session} {place}.")
     curriculum = job.curriculum.to(job.hardware.device)
-    results = Runner(job.method, curriculum, job.config, job.environment, folder, observer, saved).run()
+    results = Runner(
+        job.method, curriculum, job.config, job.environment, folder, observer, saved
+    ).run()
     observer.finish(results)
     return results
 

@@ -97,7 +97,9 @@ def arrange(source: Source, split: Split, subset: Subset) -> Curriculum:
     train = source.train()
     train_samples = _by_class(train, order)
     if subset.validation:
-        parts = [_hold_out(s, subset.validation, n) for s, n in zip(train_samples, names, strict=True)]
+        parts = [
+            _hold_out(s, subset.validation, n) for s, n in zip(train_samples, names, strict=True)
+        ]
         test, train_samples, test_samples = train, [p[0] for p in parts], [p[1] for p in parts]
     else:
         test = source.test()

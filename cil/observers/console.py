@@ -82,7 +82,10 @@ class Terminal(Lines):
         self.bars.start()
 
     def step(self, session: int, phase: str, done: float) -> None:
-        name, work = f"session {session}: {phase}", sum(self.work[:session]) + done * self.work[session]
+        name, work = (
+            f"session {session}: {phase}",
+            sum(self.work[:session]) + done * self.work[session],
+        )
         if not self.phase:  # work done before a resume says nothing about the speed
             self.bars.reset(self.run_bar, completed=int(work))
         if name != self.phase:
@@ -93,7 +96,9 @@ class Terminal(Lines):
 
     def epoch(self, row: Record) -> None:
         place = f"{self.phase}, epoch {row['epoch']}/{row['epochs']}"
-        self.bars.update(self.phase_bar, description=f"{place}, loss {sum(row['loss'].values()):.3f}")
+        self.bars.update(
+            self.phase_bar, description=f"{place}, loss {sum(row['loss'].values()):.3f}"
+        )
 
     def session(self, results: Record) -> None:
         cells = _cells(results)

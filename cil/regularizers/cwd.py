@@ -24,7 +24,9 @@ class Batches:
         p = 1 / self.classes
         mean, absent = self.size * p, (1 - p) ** self.size
         alone = mean * (1 - p) ** (self.size - 1)
-        return ((mean - 1) ** 2 + mean * (1 - p) - absent) / (mean - alone) if self.size > 1 else 1.0
+        return (
+            ((mean - 1) ** 2 + mean * (1 - p) - absent) / (mean - alone) if self.size > 1 else 1.0
+        )
 
 
 class CwD(Regularizer):
@@ -43,7 +45,9 @@ class CwD(Regularizer):
             # As many even classes as would meet in a batch as often as these uneven ones do.
             classes = round(1 / float((labels.bincount() / len(labels)).square().sum()))
             actual = Batches(min(batch_size, len(labels)), classes)
-            self.scale = min(1.0, self.tuned_on.loss_per_correlation() / actual.loss_per_correlation())
+            self.scale = min(
+                1.0, self.tuned_on.loss_per_correlation() / actual.loss_per_correlation()
+            )
 
     def forward(self, batch: Batch, out: Output) -> Tensor:
         return self.scale * class_correlation(out.embedding, batch.y, self.epsilon)

@@ -40,8 +40,10 @@ def fingerprint(names: Iterable[str]) -> str:
 
 def _is_library(file: str) -> bool:
     path = Path(file)
-    return "site-packages" in path.parts or "dist-packages" in path.parts or (
-        path.is_relative_to(Path(ast.__file__).parent)
+    return (
+        "site-packages" in path.parts
+        or "dist-packages" in path.parts
+        or (path.is_relative_to(Path(ast.__file__).parent))
     )
 
 
@@ -56,6 +58,8 @@ def _read(file: str, package: str) -> tuple[str, list[str]]:
         elif isinstance(node, ast.ImportFrom):
             parent = package.rsplit(".", node.level - 1)[0] if node.level else ""
             imported += [".".join(filter(None, (parent, node.module, a.name))) for a in node.names]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
             del node.body[0]
     return ast.unparse(tree), imported
