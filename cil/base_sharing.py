@@ -36,6 +36,7 @@ class SharedBase:
             "reg": {n: config["reg"][n] | {"sessions": None} for n in method.active_regularizers()},
             "recipe": recipe,
             "schedule": dataclasses.asdict(phase.schedule),
+            "repeats": phase.repeats,
             "images": method.session.images.select(phase.samples()).fingerprint(),
             "weights": _fingerprint(method.net.state_dict()),
             "trains": [name for name, p in method.named_parameters() if p.requires_grad],
@@ -94,7 +95,7 @@ def _is_plain(method: Method, phase: Phase) -> bool:
         for hook in hooks
     )
     bare_loss = getattr(phase.loss, "__func__", None) is Method.base_loss
-    return bare_loss and phase.net is method.net and not overrides
+    return bare_loss and phase.net is method.net and not phase.replay and not overrides
 
 
 def _fingerprint(state: Mapping[str, Tensor]) -> str:

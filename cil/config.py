@@ -83,7 +83,7 @@ def _compose(lines: list[str], folders: Sequence[Path]) -> DictConfig:
 
 def _resolve(composed: DictConfig) -> Config:
     config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    for key in ("default_resnet", "default_style", "default_memory"):
+    for key in ("default_resnet", "default_memory", "prefers"):
         del config[key]  # they have done their work in `backbone` and `memory`
     config["reg"] = dict(sorted(config["reg"].items()))  # [a,b] and [b,a] are one run
     return config
@@ -108,7 +108,11 @@ def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[
             return f"{key} belongs to a regularizer that is not in use. Add reg={name}."
         if key.startswith("memory.") and "total" not in composed.memory:
             return f"{key} needs a memory with a budget. Add memory=herding or memory=random."
-        near = [k for k in known if not k.startswith("default_") and not k.endswith("_target_")]
+        near = [
+            k
+            for k in known
+            if not k.startswith(("default_", "prefers.")) and not k.endswith("_target_")
+        ]
         return f"There is no setting {key}. {suggest(key, near)}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     return " ".join(line for line in lines[:4] if not line.startswith("object_type"))
@@ -127,6 +131,15 @@ def _by_data(cifar: Any, imagenet: Any, *, _root_: DictConfig) -> Any:
     return imagenet if _root_.data.family == "imagenet" else cifar
 
 
+def _by_split(even: Any, large_base: Any, *, _root_: DictConfig) -> Any:
+    """The published value for sessions of equal size, or the one for a larger base session."""
+    return even if _root_.split.base == _root_.split.step else large_base
+
+
+def _if(condition: bool, then: Any, otherwise: Any) -> Any:
+    return then if condition else otherwise
+
+
 def _epochs_or(published: int, *, _root_: DictConfig) -> Any:
     return published if _root_.epochs is None else _root_.epochs
 
@@ -141,5 +154,5 @@ def _unless(other: Any, default: Any) -> Any:
     return default if other is None else None
 
 
-for _resolver in (_by_data, _epochs_or, _scaled, _unless):
+for _resolver in (_by_data, _by_split, _if, _epochs_or, _scaled, _unless):
     OmegaConf.register_new_resolver(_resolver.__name__[1:], _resolver, replace=True)

@@ -40,7 +40,8 @@ class Fit(Callback):
         samples = phase.samples()
         if not len(samples) or self.epoch >= phase.schedule.epochs:
             return
-        self.loader: Loader = method.loader(samples)
+        replay = phase.replay() if phase.replay else None
+        self.loader: Loader = method.loader(samples, phase.repeats, replay)
         enter(method, phase)
         for regularizer in method.active_regularizers().values():
             regularizer.begin(method.session.labels[samples], method.recipe.batch_size)

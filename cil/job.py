@@ -41,6 +41,7 @@ class Pixels:
     std: tuple[Positive, Positive, Positive]
     pad: Whole
     flip: bool
+    distort: bool
 
 
 class Job:
@@ -88,7 +89,7 @@ class Job:
         """Named after the settings. Data and class order count by content, and not by path."""
         config, curriculum = self.config, self.curriculum
         identity = {key: config[key] for key in (*GROUPS, "seed", "keep")} | {
-            "data": config["data"] | {"root": None},
+            "data": config["data"] | {"root": None, "workers": None},
             "split": config["split"] | {"order": curriculum.names},
             "images": [curriculum.train.fingerprint(), curriculum.test.fingerprint()],
         }

@@ -19,6 +19,7 @@ from cil.data.curriculum import Session
 from cil.data.images import Images
 from cil.data.loader import Batch, Loader
 from cil.errors import UserError
+from cil.losses import cross_entropy
 from cil.memory import Memory
 from cil.nets.heads import Head
 from cil.nets.net import Net, Output
@@ -40,6 +41,8 @@ class Phase:
     loss: Callable[[Batch, Output], Terms]
     schedule: Schedule
     regularize: bool = False
+    repeats: int = 1
+    replay: Callable[[], Tensor] | None = None  # the samples for `Batch.replay`
 
 
 Step = Phase | Callable[[], None]
@@ -82,16 +85,20 @@ class Method(LightningModule):
         return [self.net] if self.memory.keeps_any else [self.net.backbone, *self.net.head.newest]
 
     def base_loss(self, batch: Batch, out: Output) -> Terms:
-        return {"cross_entropy": F.cross_entropy(out.logits, batch.y)}
+        return {"cross_entropy": cross_entropy(out.logits, batch)}
 
     def novel_loss(self, batch: Batch, out: Output) -> Terms:
         """The loss after the base session. Without exemplars, only the new classes compete."""
         first = 0 if self.memory.keeps_any else len(self.session.old)
-        return {"cross_entropy": F.cross_entropy(out.logits[:, first:], batch.y - first)}
+        return {"cross_entropy": cross_entropy(out.logits, batch, first)}
 
     def scores(self, out: Output) -> Tensor:
         """The decision rule: the class with the highest score is the prediction."""
         return out.logits
+
+    def side_models(self) -> dict[str, Net]:
+        """Networks that are scored too, by their logits."""
+        return {}
 
     # What plans are made of
 
@@ -99,8 +106,9 @@ class Method(LightningModule):
         novel = self.session.index > 0
         loss = self.novel_loss if novel else self.base_loss
         schedule = self.recipe.novel if novel else self.recipe.base
-        phase = Phase("train", self.net, self.trainable(), self.available, loss, schedule, True)
-        return dataclasses.replace(phase, **changes)
+        phase = Phase("train", self.net, self.trainable(), self.available, loss, schedule)
+        main: dict[str, Any] = {"regularize": True, "repeats": self.recipe.repeats}
+        return dataclasses.replace(phase, **main | changes)
 
     def available(self) -> Tensor:
         """The samples that this session may see: old classes' exemplars and the new classes."""
@@ -118,21 +126,20 @@ class Method(LightningModule):
         """The features of these samples, without augmentation."""
         return self.infer(self.session.images, samples, lambda x: self.net(x).features)
 
-    def class_means(self, samples: Tensor) -> Tensor:
-        """For each class so far, the direction of the mean normalised feature of its `samples`."""
-        members = F.one_hot(self.session.labels[samples], len(self.session.seen))
-        return F.normalize(members.T.float() @ F.normalize(self.embed(samples)))
+    def class_means(self, samples: Tensor, features: Tensor) -> Tensor:
+        """For each class so far, the mean of its `samples`' rows in `features`, or else zeros."""
+        members = F.one_hot(self.session.labels[samples], len(self.session.seen)).T.float()
+        return members @ features / members.sum(dim=1, keepdim=True).clamp_min(1)
 
     @torch.no_grad()
     def infer(self, images: Images, samples: Tensor, read: Callable[[Tensor], Tensor]) -> Tensor:
         self.eval()
         return torch.cat([read(x) for x in images.read(samples.split(self.recipe.batch_size))])
 
-    def loader(self, samples: Tensor) -> Loader:
+    def loader(self, samples: Tensor, repeats: int = 1, replay: Tensor | None = None) -> Loader:
         """Shuffled, augmented batches of these samples."""
         seed = int(torch.randint(2**62, ()))
-        recipe = self.recipe
-        return Loader(self.session.images, samples, recipe.batch_size, recipe.augment, seed)
+        return Loader(self.session, self.recipe, samples, seed, repeats, replay)
 
     # The one training step
 
@@ -167,3 +174,12 @@ class Distilling(Method):
         if session.index:
             self.teacher = copy.deepcopy(self.net)
         super().grow(session)
+
+    def blend(self, classification: Tensor, distillation: Tensor) -> Terms:
+        """The two terms, weighted by the shares of new and of old classes."""
+        old = len(self.session.old) / len(self.session.seen)
+        return {"classification": (1 - old) * classification, "distillation": old * distillation}
+
+    def refresh_teacher(self) -> None:
+        """A step: the network as it is now becomes the teacher, which must have its shape."""
+        self.teacher.load_state_dict(self.net.state_dict())

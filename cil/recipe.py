@@ -3,13 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
+from pydantic import Field
 from torch import nn
 
 from cil.data.augment import Augmentation
 from cil.settings import Count, Positive, Share, Weight
+
+ADAM_BETA_2 = 0.999  # PyTorch's default
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Schedule:
     warmup: Share = 0.0  # share of the phase
 
     def rate(self, time: float) -> float:
-        """The learning rate `time` epochs into the phase. Only the warm-up moves within an epoch."""
+        """The rate `time` epochs into the phase. Only the warm-up moves within an epoch."""
         epoch, rate = int(time), self.lr
         if self.cosine_to is not None:
             wave = (1 + math.cos(math.pi * epoch / self.epochs)) / 2
@@ -36,20 +39,29 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Mixup:
+    alpha: Positive  # of the beta distribution
+    smoothing: Share  # of the labels
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     optimizer: Literal["sgd", "adamw"]
-    momentum: Share  # SGD only
+    momentum: Annotated[float, Field(ge=0, lt=1)]  # AdamW's β₁
     batch_size: Count
     augment: Augmentation
     base: Schedule
     novel: Schedule
-    clip_value: Positive | None = None
+    clip_value: Positive | None = None  # of each element of the gradient
+    mixup: Mixup | None = None
+    repeats: Count = 1  # repeated augmentation, in main phases
 
     def make_optimizer(
         self, parameters: Sequence[nn.Parameter], schedule: Schedule
     ) -> torch.optim.Optimizer:
         lr, decay = schedule.lr, schedule.weight_decay
         if self.optimizer == "adamw":
-            return torch.optim.AdamW(parameters, lr, weight_decay=decay, fused=True)
+            betas = (self.momentum, ADAM_BETA_2)
+            return torch.optim.AdamW(parameters, lr, betas, weight_decay=decay, fused=True)
         return torch.optim.SGD(parameters, lr, self.momentum, weight_decay=decay, fused=True)

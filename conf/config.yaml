@@ -16,7 +16,16 @@ defaults:
   - data: cifar100
   - experiment: none
 
-default_style: plain  # of that ResNet
+# What a method asks of whichever backbone, memory and data set it is given.
+prefers:
+  stem: ${by_data:32,224}
+  shortcut: conv
+  style: plain
+  task_tokens: false
+  selection: herding
+  class_set: podnet
+  interpolation: bilinear
+  tiny: false  # set by the demo, which shrinks the transformers
 
 reg: {}
 seed: 0

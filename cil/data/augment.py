@@ -1,12 +1,20 @@
 """Training augmentation, a whole batch at a time, on the batch's own device."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
+from cil import seeds
 from cil.settings import Share, Whole
+
+Policy = Literal["rand-m9-mstd0.5-inc1", "auto-cifar10", "auto-imagenet"]
 
 
 @dataclass(frozen=True)
@@ -14,15 +22,21 @@ class Augmentation:
     pad: Whole  # black border, in pixels, before a random crop back to the original size
     flip: bool
     brightness: Share = 0.0
+    policy: Policy | None = None  # RandAugment or AutoAugment
+    cutout: Whole = 0  # side of a black square
 
-    def __call__(self, images: Tensor, rng: torch.Generator) -> Tensor:
+    def __call__(self, images: Tensor, seed: int) -> Tensor:
         """Augment uint8 (N, 3, H, W) images, each with its own draws."""
+        rng = torch.Generator(images.device).manual_seed(seed)
         if self.pad or self.flip:
             images = _crop_and_flip(images, self.pad, self.flip, rng)
         if self.brightness:
             draw = torch.rand(len(images), 1, 1, 1, generator=rng, device=images.device)
             images = (images * (1 + self.brightness * (2 * draw - 1))).clamp_(max=255).byte()
-        return images
+        if self.policy:
+            with seeds.borrowed(seed):
+                images = _each(images, _transform(self.policy))
+        return _cut_out(images, self.cutout, rng) if self.cutout else images
 
 
 def _crop_and_flip(images: Tensor, pad: int, flip: bool, rng: torch.Generator) -> Tensor:
@@ -38,3 +52,32 @@ def _crop_and_flip(images: Tensor, pad: int, flip: bool, rng: torch.Generator) -
     padded = F.pad(images.permute(0, 2, 3, 1), (0, 0, pad, pad, pad, pad))
     each = torch.arange(count, device=device)[:, None, None]
     return padded[each, rows[:, :, None], columns[:, None, :]].permute(0, 3, 1, 2)
+
+
+def _cut_out(images: Tensor, side: int, rng: torch.Generator) -> Tensor:
+    """The square's centre lies anywhere in the image, so it may hang over the edge."""
+
+    def inside(length: int) -> Tensor:
+        centre = torch.randint(length, (len(images), 1), generator=rng, device=images.device)
+        offset = torch.arange(length, device=images.device) - centre + side // 2
+        return (offset >= 0) & (offset < side)
+
+    rows, columns = map(inside, images.shape[2:])
+    return images * ~(rows[:, None, :, None] & columns[:, None, None, :])
+
+
+def _each(images: Tensor, transform: Callable[[Image.Image], Image.Image]) -> Tensor:
+    pixels = images.permute(0, 2, 3, 1).cpu().numpy()
+    changed = np.stack([np.asarray(transform(Image.fromarray(image))) for image in pixels])
+    return torch.from_numpy(changed).to(images.device).permute(0, 3, 1, 2)
+
+
+@functools.cache
+def _transform(policy: Policy) -> Callable[[Image.Image], Image.Image]:
+    if policy.startswith("rand"):
+        from timm.data import rand_augment_transform
+
+        return rand_augment_transform(policy, {"interpolation": Image.Resampling.BICUBIC})
+    from torchvision.transforms import AutoAugment, AutoAugmentPolicy
+
+    return AutoAugment(AutoAugmentPolicy(policy.removeprefix("auto-")), fill=[128] * 3)

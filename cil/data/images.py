@@ -8,6 +8,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from cil import seeds
+from cil.data.augment import Augmentation
+
 
 class Images(ABC):
     """Labelled images that are read a batch at a time. A sample is an index into them."""
@@ -18,8 +21,10 @@ class Images(ABC):
         return len(self.labels)
 
     @abstractmethod
-    def read(self, batches: Sequence[Tensor], seed: int | None = None) -> Iterator[Tensor]:
-        """Each batch as uint8 (N, 3, H, W) on the labels' device. Training passes a `seed`."""
+    def read(
+        self, batches: Sequence[Tensor], augment: Augmentation | None = None, seed: int = 0
+    ) -> Iterator[Tensor]:
+        """Each batch as uint8 (N, 3, H, W) on the labels' device. Training passes `augment`."""
 
     @abstractmethod
     def select(self, samples: Tensor | slice, labels: Tensor | None = None) -> "Images":
@@ -40,8 +45,12 @@ class PixelImages(Images):
     pixels: Tensor  # uint8 (N, H, W, 3), so that batches come out channels-last
     labels: Tensor
 
-    def read(self, batches: Sequence[Tensor], seed: int | None = None) -> Iterator[Tensor]:
-        return (self.pixels.index_select(0, batch).permute(0, 3, 1, 2) for batch in batches)
+    def read(
+        self, batches: Sequence[Tensor], augment: Augmentation | None = None, seed: int = 0
+    ) -> Iterator[Tensor]:
+        for number, batch in enumerate(batches):
+            x = self.pixels.index_select(0, batch).permute(0, 3, 1, 2)
+            yield augment(x, seeds.derive(seed, number)) if augment else x
 
     def select(self, samples: Tensor | slice, labels: Tensor | None = None) -> Images:
         return PixelImages(self.pixels[samples], self.labels[samples] if labels is None else labels)

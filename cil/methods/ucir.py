@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cil.data.loader import Batch
-from cil.losses import cosine_distance
+from cil.losses import cosine_distance, cross_entropy
 from cil.method import Distilling, Parts, Step, Terms
 from cil.nets.heads import CosineHead
 from cil.nets.net import Output
@@ -46,7 +46,7 @@ class UCIR(Distilling):
         cosines = self.net.head.cosines(out.features)
         ranking = margin_ranking(cosines, batch.y, old, self.margin, self.negatives)  # Eq. 8
         terms = {
-            "cross_entropy": F.cross_entropy(out.logits, batch.y),  # Eq. 1
+            "cross_entropy": cross_entropy(out.logits, batch),  # Eq. 1
             "margin_ranking": self.ranking * ranking,
         }
         if not self.freeze_backbone:
@@ -57,7 +57,8 @@ class UCIR(Distilling):
     def imprint_classes(self) -> None:
         """Start each new class vector at its mean feature, as long as the old ones on average."""
         session, head = self.session, self.net.head
-        means = self.class_means(session.samples)[session.new.start :]
+        features = F.normalize(self.embed(session.samples))
+        means = F.normalize(self.class_means(session.samples, features)[session.new.start :])
         length = head.joined("weight")[: len(session.old)].norm(dim=1).mean()
         head.blocks[-1].load_state_dict({"weight": length * means})
 

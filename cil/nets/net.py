@@ -1,9 +1,12 @@
 """The network of a method: backbones side by side, and a head that grows with the classes."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cil.nets.heads import Head
@@ -13,6 +16,15 @@ class Backbone(nn.Module):
     """Turns normalised images into one (N, C, H, W) map per stage, and a float32 embedding."""
 
     widths: tuple[int, ...]  # channels of each stage; the last is the embedding's size
+    statistics: tuple[Sequence[float], Sequence[float]] | None = None  # pretrained mean and std
+
+    @property
+    def outputs(self) -> int:
+        """Features for the head: the embedding, after those of earlier sessions if it has any."""
+        return self.widths[-1]
+
+    def grow(self) -> None:
+        """Make room for a later session."""
 
     def forward(self, x: Tensor) -> tuple[list[Tensor], Tensor]:
         raise NotImplementedError
@@ -24,6 +36,23 @@ class Output:
     features: Tensor  # what the head reads
     embedding: Tensor  # of the newest backbone, which is the one in training
     stages: list[Tensor]  # likewise, shallow to deep
+
+    @cached_property
+    def pooled(self) -> list[Tensor]:
+        """One float32 vector per stage and sample. The last is the embedding."""
+        return [*map(pool, self.stages[:-1]), self.embedding]
+
+
+def pool(stage: Tensor) -> Tensor:
+    """Global average pooling, into float32."""
+    return F.adaptive_avg_pool2d(stage.float(), 1).flatten(1)
+
+
+def resize(x: Tensor, size: int | None) -> Tensor:
+    """For backbones that were designed for another size than the data's."""
+    if size is None or x.shape[2:] == (size, size):
+        return x
+    return F.interpolate(x, (size, size), mode="bicubic", antialias=max(x.shape[2:]) > size)
 
 
 class Net(nn.Module):
@@ -42,6 +71,7 @@ class Net(nn.Module):
         self.branches = nn.ModuleList([backbone])
         self.head = head
         self.compute_dtype = dtype
+        mean, std = backbone.statistics or (mean, std)
         self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(std).view(-1, 1, 1))
 
@@ -52,15 +82,26 @@ class Net(nn.Module):
         assert isinstance(newest, Backbone)
         return newest
 
+    @property
+    def width(self) -> int:
+        return len(self.branches) * self.backbone.outputs
+
+    def branch(self) -> None:
+        """Add a backbone that starts as a copy of the newest."""
+        self.branches.append(copy.deepcopy(self.backbone))
+
     def grow(self, classes: int) -> None:
-        self.head.grow(classes, len(self.branches) * self.backbone.widths[-1])
+        if len(self.head.blocks):
+            self.backbone.grow()
+        self.head.grow(classes, self.width)
 
     def forward(self, x: Tensor) -> Output:
         x = (x - self.mean) / self.std
         with self.autocast():
             stages, embeddings = zip(*(branch(x) for branch in self.branches), strict=True)
         features = torch.cat(embeddings, dim=1)
-        return Output(self.head(features), features, embeddings[-1], stages[-1])
+        embedding = features[:, -self.backbone.widths[-1] :]
+        return Output(self.head(features), features, embedding, stages[-1])
 
     def autocast(self) -> torch.autocast:
         low = self.compute_dtype == torch.bfloat16

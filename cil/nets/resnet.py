@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from cil.nets.net import Backbone
+from cil.nets.net import Backbone, pool
 from cil.settings import Count
 
 
@@ -29,14 +29,26 @@ class ConvNorm(nn.Module):
         return F.conv2d(x, weight, bias, conv.stride, conv.padding)
 
 
+class PadShortcut(nn.Module):
+    """Every second pixel, with zeros for the added channels."""
+
+    def __init__(self, added: int) -> None:
+        super().__init__()
+        self.added = added
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.pad(x[..., ::2, ::2].permute(0, 2, 3, 1), (0, self.added)).permute(0, 3, 1, 2)
+
+
 class Block(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int, pad: bool = False) -> None:
         super().__init__()
         self.first = ConvNorm(inputs, outputs, 3, stride)
         self.second = ConvNorm(outputs, outputs, 3)
         self.shortcut: nn.Module = nn.Identity()
         if stride > 1:
-            self.shortcut = ConvNorm(inputs, outputs, 1, stride)
+            added = outputs - inputs
+            self.shortcut = PadShortcut(added) if pad else ConvNorm(inputs, outputs, 1, stride)
         self.relu = True
 
     def forward(self, x: Tensor) -> Tensor:
@@ -45,31 +57,48 @@ class Block(nn.Module):
 
 
 class ResNet(Backbone):
-    """`style="signed"` drops the last ReLU, so that features can be negative."""
+    """`style="signed"` drops the last ReLU, so that features can be negative.
+
+    The stem for 32 pixels is a 3 x 3 convolution, and `"pooled"` adds max-pooling to it.
+    The one for 224 is 7 x 7 with stride 2, and max-pooling.
+    """
 
     def __init__(
         self,
         widths: Annotated[tuple[Count, ...], Field(min_length=1)],
         blocks: Count,
-        stem: Literal[32, 224],
-        style: Literal["plain", "signed"],
+        stem: Literal[32, 224, "pooled"],
+        shortcut: Literal["conv", "pad"],
+        style: Literal["plain", "signed", "podnet"],
     ) -> None:
         super().__init__()
-        self.widths = widths
         self.stem = nn.Sequential(
-            ConvNorm(3, widths[0], *((3, 1) if stem == 32 else (7, 2))),
+            ConvNorm(3, widths[0], *((7, 2) if stem == 224 else (3, 1))),
             nn.ReLU(inplace=True),
             nn.Identity() if stem == 32 else nn.MaxPool2d(3, stride=2, padding=1),
         )
         stages = []
         for depth, width in enumerate(widths):
-            first = Block(widths[max(depth - 1, 0)], width, stride=2 if depth else 1)
+            first = Block(widths[max(depth - 1, 0)], width, 2 if depth else 1, shortcut == "pad")
             stages.append([first, *(Block(width, width, 1) for _ in range(blocks - 1))])
         stages[-1][-1].relu = style == "plain"
+        if style == "podnet":
+            stages = _as_in_podnet(stages, small_images=stem == 32)
+        self.widths = tuple(stage[-1].second.conv.out_channels for stage in stages)
         self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, x: Tensor) -> tuple[list[Tensor], Tensor]:
         x = self.stem(x)
         maps = [x := stage(x) for stage in self.stages]
-        return maps, F.adaptive_avg_pool2d(x.float(), 1).flatten(1)
+        return maps, pool(x)
+
+
+def _as_in_podnet(stages: list[list[Block]], small_images: bool) -> list[list[Block]]:
+    """No stage ends in a ReLU. On small images no block does, and the last is a stage alone."""
+    for stage in stages:
+        for block in stage:
+            block.relu = not small_images and block is stage[0] and block is not stage[-1]
+            nn.init.zeros_(block.second.norm.weight)
+    *early, last = stages
+    return [*early, last[:-1], last[-1:]] if small_images and len(last) > 1 else stages

@@ -34,10 +34,13 @@ class Lines(Observer):
 
     def finish(self, results: Record) -> None:
         scored = "validation " if results["config"]["data"]["validation"] else ""
-        self.note(
-            f"Average incremental {scored}accuracy {results['average_incremental_accuracy']:.2f}, "
-            f"last {results['last_accuracy']:.2f}, forgetting {results['forgetting']:.2f}"
-        )
+        models = {"": results} | {f"{n}: ": r for n, r in results.get("side_models", {}).items()}
+        for name, each in models.items():
+            self.note(
+                f"{name}Average incremental {scored}accuracy "
+                f"{each['average_incremental_accuracy']:.2f}, last {each['last_accuracy']:.2f}, "
+                f"forgetting {each['forgetting']:.2f}"
+            )
 
 
 class LogFile(Lines):
@@ -127,6 +130,7 @@ def _cells(results: Record) -> dict[str, str]:
         "accuracy": f"{session['accuracy']:.2f}",
         "base": f"{base:.2f}",
         "new": "-" if new is None else f"{new:.2f}",
+        **{name: f"{s['accuracy']:.2f}" for name, s in session.get("side_models", {}).items()},
         "rank": f"{session['effective_rank']:.1f}",
         "seconds": f"{session['seconds']:.1f}",
     }

@@ -29,7 +29,8 @@ class WandB(Observer):
             )
         except wandb.Error as error:
             raise UserError(
-                f"logger=wandb could not start ({error}). Run `wandb login`, or set WANDB_MODE=offline."
+                f"logger=wandb could not start ({error}). "
+                "Run `wandb login`, or set WANDB_MODE=offline."
             ) from error
         self.run.define_metric("session/*", step_metric="session/index")
 

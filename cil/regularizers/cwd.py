@@ -54,7 +54,7 @@ class CwD(Regularizer):
 
 
 def class_correlation(features: Tensor, y: Tensor, epsilon: float) -> Tensor:
-    """Squared correlations between feature dimensions within each class, for all classes at once."""
+    """Squared correlations between feature dimensions within each class, all classes at once."""
     features = F.normalize(features)
     same = (y[:, None] == y).to(features.dtype)
     count = same.sum(dim=1, keepdim=True)

@@ -1,4 +1,5 @@
-"""RFC: "Learning Forward Compatible Representation in CIL by Increasing Effective Rank"."""
+"""RFC: "Learning Forward Compatible Representation in Class Incremental Learning by Increasing
+Effective Rank"."""
 
 from torch import Tensor
 

@@ -49,7 +49,7 @@ def _is_library(file: str) -> bool:
 
 @functools.cache
 def _read(file: str, package: str) -> tuple[str, list[str]]:
-    """A module's code without docstrings, and the names it imports, as first seen by this process."""
+    """A module's code without docstrings, and the names it imports, as this process first saw."""
     tree = ast.parse(Path(file).read_bytes())
     imported = []
     for node in ast.walk(tree):

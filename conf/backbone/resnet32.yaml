@@ -2,5 +2,6 @@ _target_: cil.nets.resnet.ResNet
 name: resnet32
 widths: [16, 32, 64]
 blocks: 5  # per stage
-stem: ${by_data:32,224}
-style: ${default_style}
+stem: ${prefers.stem}
+shortcut: ${prefers.shortcut}
+style: ${prefers.style}

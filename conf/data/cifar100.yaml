@@ -8,3 +8,4 @@ mean: [0.5071, 0.4866, 0.4409]
 std: [0.2009, 0.1984, 0.2023]
 pad: 4
 flip: true
+distort: true  # allow a recipe's RandAugment, AutoAugment and Cutout

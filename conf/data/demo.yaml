@@ -10,3 +10,4 @@ mean: [0.305, 0.305, 0.305]
 std: [0.376, 0.376, 0.376]
 pad: 1
 flip: false  # a mirrored 12 is no 12
+distort: false

@@ -2,7 +2,7 @@
 defaults:
   - override /head: cosine
 
-default_style: signed
+prefers: {style: signed}
 
 method:
   _target_: cil.methods.ucir.UCIR

@@ -1,0 +1,5 @@
+_target_: cil.nets.timm.Timm
+name: ???  # such as resnet18.a1_in1k
+pretrained: false
+size: null  # null resizes only for pretrained weights or a model of fixed size
+options: {}  # for timm.create_model

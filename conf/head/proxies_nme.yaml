@@ -1,0 +1,4 @@
+defaults: [proxies, _self_]
+
+sharpness: 3
+learn_scale: false

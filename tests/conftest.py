@@ -1,0 +1,17 @@
+import os
+import tempfile
+
+os.environ |= {"OMP_NUM_THREADS": "1", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+_cache = tempfile.TemporaryDirectory()
+os.environ |= dict.fromkeys(("CIL_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"), _cache.name)
+
+import pytest  # noqa: E402
+import torch  # noqa: E402
+
+pytest.register_assert_rewrite("tests.helpers")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_seed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
