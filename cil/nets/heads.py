@@ -1,5 +1,7 @@
 """Classifiers with one block of weights per session, so that old classes can be frozen whole."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -82,8 +84,15 @@ class CorrectedHead(LinearHead):
 class TaskHead(Head):
     """Each session's classes read only that session's share of the features (DyTox)."""
 
+    def __init__(self, start_at_prior: bool) -> None:
+        super().__init__()
+        self.start_at_prior = start_at_prior
+
     def grow(self, classes: int, width: int) -> None:
-        self.blocks.append(normed_linear(width // (len(self.blocks) + 1), classes))
+        block = normed_linear(width // (len(self.blocks) + 1), classes)
+        if self.start_at_prior:  # or the sigmoids spend their first epochs learning to say no
+            nn.init.constant_(block.get_parameter("1.bias"), -math.log(classes))
+        self.blocks.append(block)
 
     def forward(self, features: Tensor) -> Tensor:
         shares = zip(self.blocks, features.chunk(len(self.blocks), dim=1), strict=True)

@@ -13,5 +13,5 @@ method:
   temperature: 1
   finetuning:
     epochs: ${scaled:20,500}
-    lr: ${if:${prefers.tiny},3e-4,2.5e-5}
+    lr: ${if:${prefers.tiny},1e-4,2.5e-5}
     weight_decay: ${recipe.novel.weight_decay}

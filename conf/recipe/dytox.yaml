@@ -10,8 +10,8 @@ augment:
   policy: ${if:${data.distort},rand-m9-mstd0.5-inc1,null}
 base: &schedule
   epochs: ${epochs_or:500}
-  lr: ${if:${prefers.tiny},3e-3,2.5e-4}
+  lr: ${if:${prefers.tiny},1e-3,2.5e-4}
   weight_decay: 1e-6
-  warmup: 0.01  # 5 epochs
+  warmup: ${if:${prefers.tiny},0.15,0.01}  # 5 of 500 epochs
   cosine_to: 1e-5
 novel: *schedule
