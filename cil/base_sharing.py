@@ -90,10 +90,8 @@ def _is_plain(method: Method, phase: Phase) -> bool:
     """Whether the phase is bare cross-entropy, with none of the method's own code in its steps."""
     hooks = {name for name in dir(LightningModule) if not name.startswith("__")}
     hooks |= {"loader", "active_regularizers"}
-    overrides = any(
-        callable(own := getattr(type(method), hook, None)) and own != getattr(Method, hook)
-        for hook in hooks
-    )
+    own = [kind for kind in type(method).__mro__ if kind not in Method.__mro__]
+    overrides = any(hooks & vars(kind).keys() for kind in own)
     bare_loss = getattr(phase.loss, "__func__", None) is Method.base_loss
     return bare_loss and phase.net is method.net and not phase.replay and not overrides
 

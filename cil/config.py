@@ -1,6 +1,7 @@
 """Compose a command line into plain, resolved configs. The only module that knows Hydra."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ def compose(arguments: Sequence[str], config_dir: Path | None = None) -> Config:
     if config_dir and not config_dir.is_dir():
         raise UserError(f"--config-dir {config_dir} is not a folder.")
     folders = [CONF, config_dir.resolve()] if config_dir else [CONF]
+    sys.path += [str(folder) for folder in folders[1:] if str(folder) not in sys.path]
     try:
         return _resolve(_compose(lines, folders))
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:

@@ -62,6 +62,8 @@ class Method(LightningModule):
         super().__init__()
         self.net, self.memory, self.recipe = net, memory, recipe
         self.regularizers = nn.ModuleDict(regularizers)
+        for regularizer in regularizers.values():
+            regularizer.attach(net.backbone.widths)
         name = type(self).__name__
         if self.needs_memory and not memory.keeps_any:
             raise UserError(f"{name} cannot work with memory=none. Use memory=herding or random.")

@@ -20,8 +20,12 @@ class Regularizer(nn.Module):
     def acts_in(self, session: Session) -> bool:
         return self.weight > 0 and (self.sessions == "all" or session.index == 0)
 
-    def grow(self, session: Session, widths: tuple[int, ...], batch_size: int) -> None:
-        """Make this session's modules and buffers, for backbone stages of these `widths`."""
+    def attach(self, widths: tuple[int, ...]) -> None:
+        """Hear the widths of the backbone's stages, once, and refuse them if they cannot work."""
+        self.widths = widths
+
+    def grow(self, session: Session, batch_size: int) -> None:
+        """Make this session's modules and buffers."""
 
     def begin(self, labels: Tensor, batch_size: int) -> None:
         """Hear the labels of a phase's samples, whenever that phase starts or resumes."""

@@ -154,5 +154,5 @@ def grow(method: Method, session: Session, seed: int) -> None:
     for name, regularizer in method.regularizers.items():
         assert isinstance(regularizer, Regularizer)
         seeds.reseed(seed, session.index, "grow", name)
-        regularizer.grow(session, method.net.backbone.widths, method.recipe.batch_size)
+        regularizer.grow(session, method.recipe.batch_size)
     method.to(session.labels.device)

@@ -64,7 +64,7 @@ def _locate(node: Mapping[str, Any], key: str) -> Callable[..., Any]:
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(
             f"{key}._target_={node['_target_']} cannot be imported ({error}). "
-            "Check the name, and that its folder is on PYTHONPATH."
+            "Check the name, and that its file is in --config-dir or on PYTHONPATH."
         ) from error
 
 

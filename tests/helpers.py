@@ -87,7 +87,7 @@ def shake(module, by=0.02):
 
 
 def first_batch(method):
-    return next(iter(method.loader(method.available())))
+    return next(iter(method.loader(method.phase.samples())))
 
 
 def assert_same_function(fast, slow, *inputs, tolerance=1e-9):

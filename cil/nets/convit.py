@@ -65,7 +65,7 @@ class ConViT(Backbone):
         tokens, block = torch.cat(list(self.tokens), dim=1), self.last
         attended = _from_tokens(block.attn, block.norm1(tokens), block.norm1(x)).flatten(0, 1)
         x = tokens.repeat(len(x), 1, 1).flatten(0, 1) + block.drop_path(attended)
-        features = self.norm(_feed_forward(block, x)).float().view(-1, self.outputs)
+        features = self.norm(_feed_forward(block, x)).to(tokens.dtype).view(-1, self.outputs)
         return [*stages, features[:, -self.widths[-1] :, None, None]], features
 
 

@@ -49,7 +49,7 @@ class LinearHead(Head):
         """Scale the newest class vectors to the old ones' mean length (weight aligning)."""
         new = self.blocks[-1].get_parameter("weight")
         lengths = self.joined("weight").norm(dim=1)
-        new *= lengths[: -len(new)].mean() / lengths[-len(new) :].mean()
+        new.mul_(lengths[: -len(new)].mean() / lengths[-len(new) :].mean())
 
 
 class NormedHead(LinearHead):
@@ -76,8 +76,9 @@ class CorrectedHead(LinearHead):
         self.corrections.append(torch.tensor([1.0, 0.0]))
 
     def forward(self, features: Tensor) -> Tensor:
-        pairs = zip(self.blocks, self.corrections, strict=True)
-        alpha, beta = torch.cat([pair.expand(len(block.bias), 2) for block, pair in pairs]).T
+        sizes = [len(block.get_parameter("bias")) for block in self.blocks]
+        pairs = zip(self.corrections, sizes, strict=True)
+        alpha, beta = torch.cat([pair.expand(size, 2) for pair, size in pairs]).T
         return alpha * super().forward(features) + beta
 
 

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -45,7 +46,10 @@ class Output:
 
 def pool(stage: Tensor) -> Tensor:
     """Global average pooling, into float32."""
-    return F.adaptive_avg_pool2d(stage.float(), 1).flatten(1)
+    pixels = stage.permute(0, 2, 3, 1).flatten(1, 2)  # so that the gradient is channels-last too
+    return (
+        pixels.sum(dim=1, dtype=torch.promote_types(stage.dtype, torch.float32)) / pixels.shape[1]
+    )
 
 
 def resize(x: Tensor, size: int | None) -> Tensor:
@@ -56,6 +60,7 @@ def resize(x: Tensor, size: int | None) -> Tensor:
 
 
 class Net(nn.Module):
+    head: Any  # a Head, of the kind that the method needs
     mean: Tensor
     std: Tensor
 
@@ -71,6 +76,9 @@ class Net(nn.Module):
         self.branches = nn.ModuleList([backbone])
         self.head = head
         self.compute_dtype = dtype
+        for layer in backbone.modules():
+            if isinstance(layer, nn.Conv2d) and layer.stride[1] > 1 and layer.kernel_size[1] % 2:
+                layer.register_forward_pre_hook(_at_least_two_columns)
         mean, std = backbone.statistics or (mean, std)
         self.register_buffer("mean", 255 * torch.tensor(mean).view(-1, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(std).view(-1, 1, 1))
@@ -106,3 +114,9 @@ class Net(nn.Module):
     def autocast(self) -> torch.autocast:
         low = self.compute_dtype == torch.bfloat16
         return torch.autocast(self.mean.device.type, torch.bfloat16, enabled=low)
+
+
+def _at_least_two_columns(layer: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor | None:
+    """In bfloat16, oneDNN returns garbage as the weight gradient of a strided convolution over
+    a map of one column. A second column of zeros changes no output."""
+    return F.pad(inputs[0], (0, 1)) if inputs[0].shape[-1] == 1 else None

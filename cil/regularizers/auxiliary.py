@@ -19,8 +19,11 @@ class AuxiliaryClassifiers(Regularizer):
         super().__init__(**settings)
         self.skip = skip
 
-    def grow(self, session: Session, widths: tuple[int, ...], batch_size: int) -> None:
-        shallow = layers_after(self.skip, widths, "aux")[:-1]
+    def attach(self, widths: tuple[int, ...]) -> None:
+        self.widths = layers_after(self.skip, widths, "aux")
+
+    def grow(self, session: Session, batch_size: int) -> None:
+        shallow = self.widths[:-1]
         self.heads = nn.ModuleList(nn.Linear(width, len(session.seen)) for width in shallow)
 
     def begin(self, labels: Tensor, batch_size: int) -> None:

@@ -35,8 +35,10 @@ class IncBD(Regularizer):
         self.temperature, self.queue, self.normalize = temperature, queue, normalize
         self.include_self, self.divisor, self.skip = include_self, divisor, skip
 
-    def grow(self, session: Session, widths: tuple[int, ...], batch_size: int) -> None:
+    def attach(self, widths: tuple[int, ...]) -> None:
         self.widths = layers_after(self.skip, widths, "incbd")
+
+    def grow(self, session: Session, batch_size: int) -> None:
         self.register_buffer("keys", torch.zeros(self.queue * batch_size, sum(self.widths)))
         self.register_buffer("labels", torch.full((len(self.keys),), -1))
 
@@ -64,10 +66,10 @@ class IncBD(Regularizer):
         return (share * divergence).sum() / classes  # Eq. 5 and 6
 
 
-def layers_after(skip: int, widths: tuple[int, ...], name: str) -> list[int]:
+def layers_after(skip: int, widths: tuple[int, ...], name: str) -> tuple[int, ...]:
     if len(widths) - skip < 2:
         raise UserError(
             f"reg={name} needs two stages. The backbone has {len(widths)}, and reg.{name}.skip "
             f"is {skip}. Skip fewer, or choose another backbone."
         )
-    return list(widths[skip:])
+    return widths[skip:]

@@ -1,0 +1,83 @@
+"""The package as it is installed, its layers, and the examples in its docs."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cil import config
+from cil.cli import main
+from cil.job import Job
+from cil.train import train
+from tests.helpers import ROOT, TINY
+
+
+def test_installed_from_a_git_url_it_trains_outside_the_checkout(tmp_path):
+    """pip builds a wheel on the way, so this tests the wheel too."""
+    source = tmp_path / "source"
+    litter = shutil.ignore_patterns("__pycache__")
+    for name in ("cil", "conf"):
+        shutil.copytree(ROOT / name, source / name, ignore=litter)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test", "--no-gpg-sign"]):
+        subprocess.run([*git, *command], check=True)
+    offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", "site"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", *offline, f"git+{source.as_uri()}"], check=True
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    shown = subprocess.check_output(["site/bin/cil", "train", *TINY], env=environment, text=True)
+    assert "Average incremental accuracy" in shown
+    shipped = {file.relative_to("site/cil") for file in Path("site/cil").rglob("*")}
+    assert {file.relative_to(source / "cil") for file in (source / "cil").rglob("*")} < shipped
+    assert {file.relative_to(source) for file in (source / "conf").rglob("*")} < shipped
+
+
+@pytest.mark.parametrize(
+    ("layer", "forbidden"),
+    [
+        ("methods", ("cil.regularizer", "cil.runner", "cil.store", "hydra")),
+        ("regularizers", ("cil.method", "cil.runner", "cil.store", "hydra")),
+        ("nets", ("cil.method", "cil.regularizer", "cil.data")),
+        ("data", ("cil.method", "cil.regularizer", "cil.nets")),
+    ],
+)
+def test_layers_do_not_know_each_other(layer, forbidden):
+    for file in (ROOT / "cil" / layer).glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [f"{getattr(node, 'module', '')}.{a.name}".lstrip(".") for a in node.names]
+                assert not any(name.startswith(forbidden) for name in names), file
+
+
+def test_every_training_command_in_the_docs_composes():
+    pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    commands = re.findall(r"^(?:\$ )?(?:python launch.py|cil train) ([^#\n]*)", pages, re.MULTILINE)
+    commands = [command for command in commands if "--config-dir" not in command]
+    assert len(commands) > 5
+    for command in commands:
+        assert main(["train", *command.replace("'", "").split(), "--cfg", "job"]) == 0
+
+
+def test_the_examples_of_extending_run(tmp_path, monkeypatch):
+    page = (ROOT / "docs/extending.md").read_text()
+    for name, text in re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", page, re.MULTILINE | re.DOTALL):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def trained(*settings):
+        train(job := Job(config.compose([*TINY, *settings], Path("mine"))))
+        return job.folder.read_metrics()
+
+    rows = trained("method=feature_replay", "reg=[short_features,rfc]")
+    assert rows[-1]["loss"]["feature_drift"] > 0
+    assert rows[0]["loss"]["short_features"] > 0
+    assert trained("method=der", "reg=short_features")[0]["loss"]["short_features"] > 0
