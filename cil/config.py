@@ -1,5 +1,7 @@
 """Compose a command line into plain, resolved configs. The only module that knows Hydra."""
 
+import copy
+import functools
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,7 +12,7 @@ import hydra
 import yaml
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, OverrideType
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -18,33 +20,85 @@ from omegaconf.errors import OmegaConfBaseException
 from cil.errors import UserError, suggest
 from cil.settings import Config
 
-# A wheel has conf/ inside the package; a checkout has it beside.
-CONF = next(
-    p for p in (Path(__file__).parent / "conf", Path(__file__).parents[1] / "conf") if p.is_dir()
-)
+# A wheel has conf/ and sweeps/ inside the package; a checkout has them beside it.
+HOME = next(folder for folder in Path(__file__).parents[:2] if (folder / "conf").is_dir())
+CONF = HOME / "conf"
 PATH_SETTINGS = ("out", "data.root", "split.order")
 
 
 def compose(arguments: Sequence[str], config_dir: Path | None = None) -> Config:
     """The config of one run."""
-    overrides = [_parse(argument) for argument in arguments]
-    for override in overrides:
-        if override.is_sweep_override():
-            raise UserError(f"{override.input_line} has several values. Add -m to run each.")
-    lines = [str(override.input_line) for override in overrides]
-    if config_dir and not config_dir.is_dir():
+    return compose_all([arguments], config_dir)[0]
+
+
+def compose_all(runs: Sequence[Sequence[str]], config_dir: Path | None = None) -> list[Config]:
+    """Hydra takes a tenth of a second, so runs that choose the same groups share its work."""
+    folders = search_path(config_dir)
+    groups, parse = _groups(folders), functools.cache(_parse)
+    composed = functools.cache(lambda lines: _compose(lines, folders))
+
+    def one(overrides: list[Override]) -> DictConfig:
+        plain = [each for each in overrides if _is_plain(each) and each.key_or_group not in groups]
+        config = copy.deepcopy(composed(_lines([each for each in overrides if each not in plain])))
+        try:
+            for each in plain:
+                OmegaConf.update(config, each.key_or_group, each.value())
+        except (OmegaConfBaseException, ValueError, TypeError):
+            return composed(_lines(overrides))  # for Hydra to say what is wrong
+        return config
+
+    configs = []
+    for arguments in runs:
+        overrides = [parse(argument) for argument in arguments]
+        for override in overrides:
+            if override.is_sweep_override():
+                raise UserError(f"{override.input_line} has several values. Add -m to run each.")
+        try:
+            configs.append(_resolve(one(overrides)))
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+            raise UserError(_explain(error, overrides, folders)) from error
+    return configs
+
+
+def search_path(config_dir: Path | None) -> list[Path]:
+    """Where groups are looked for. The user's folder also becomes importable."""
+    if config_dir is None:
+        return [CONF]
+    if not config_dir.is_dir():
         raise UserError(f"--config-dir {config_dir} is not a folder.")
-    folders = [CONF, config_dir.resolve()] if config_dir else [CONF]
-    sys.path += [str(folder) for folder in folders[1:] if str(folder) not in sys.path]
-    try:
-        return _resolve(_compose(lines, folders))
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-        raise UserError(_explain(error, overrides, folders)) from error
+    if str(own := config_dir.resolve()) not in sys.path:
+        sys.path.append(str(own))
+    return [CONF, own]
 
 
 def expand(arguments: Sequence[str]) -> list[list[str]]:
     """The arguments of each run in a sweep such as `seed=0,1 reg=none,rfc`."""
     return BasicSweeper.split_arguments([_parse(argument) for argument in arguments], None)[0]
+
+
+def read_yaml(path: Path, changes: Sequence[str] = ()) -> Any:
+    """A file outside the run's config, with these `key=value` changes."""
+    try:
+        content = OmegaConf.create(path.read_text(encoding="utf-8-sig"))
+        for override in map(_parse, changes):
+            OmegaConf.update(content, override.key_or_group, override.value())
+        return OmegaConf.to_container(content, resolve=True)
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
+        raise UserError(f"Cannot read {path}: {' '.join(str(error).split())[:300]}") from error
+
+
+def _is_plain(override: Override) -> bool:
+    """Whether it only replaces one number or word."""
+    scalar = not isinstance(override.value(), dict | list)
+    return scalar and override.type is OverrideType.CHANGE and not override.package
+
+
+def _lines(overrides: Sequence[Override]) -> tuple[str, ...]:
+    return tuple(str(override.input_line) for override in overrides)
+
+
+def _groups(folders: Sequence[Path]) -> set[str]:
+    return {path.name for folder in folders for path in folder.iterdir() if path.is_dir()}
 
 
 def choices(group: str, folders: Sequence[Path] = (CONF,)) -> list[str]:
@@ -77,7 +131,7 @@ def _quote(text: str) -> str:
     return "'" + re.sub(r"(\\*)('|$)", lambda m: 2 * m[1] + (m[2] and "\\'"), text) + "'"
 
 
-def _compose(lines: list[str], folders: Sequence[Path]) -> DictConfig:
+def _compose(lines: Sequence[str], folders: Sequence[Path]) -> DictConfig:
     extra = ",".join(_quote(f"file://{folder}") for folder in folders[1:])
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         return hydra.compose("config", [*lines, f"hydra.searchpath=[{extra}]"])
@@ -93,7 +147,7 @@ def _resolve(composed: DictConfig) -> Config:
 
 def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[Path]) -> str:
     """Hydra's complaint, in terms of what the user typed."""
-    groups = {path.name for folder in folders for path in folder.iterdir() if path.is_dir()}
+    groups = _groups(folders) - {"hydra"}
     chosen = [override for override in overrides if override.key_or_group in groups]
     for override in chosen:
         group, value = override.key_or_group, override.value()
@@ -103,7 +157,7 @@ def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[
                 return f"There is no {group}={option}. {suggest(str(option), known)}"
     unknown = re.match(r"Could not override '(.*?)'", str(error))
     if unknown and not isinstance(error, MissingConfigException):
-        composed = _compose([str(override.input_line) for override in chosen], folders)
+        composed = _compose(_lines(chosen), folders)
         known = [*_keys(OmegaConf.to_container(composed)), *groups]
         key, name = unknown[1], [*unknown[1].split("."), ""][1]
         if key.startswith("reg.") and name in choices("reg", folders) and name not in composed.reg:

@@ -15,7 +15,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor, nn
 
-from cil import seeds
+from cil import distributed, seeds
 from cil.data.loader import Loader
 from cil.errors import UserError
 from cil.method import Method, Phase
@@ -72,7 +72,7 @@ class Fit(Callback):
 
     def on_train_epoch_start(self, *_: Any) -> None:
         self.loader.epoch = self.epoch
-        seeds.reseed(self.loader.seed, self.epoch, "network")
+        seeds.reseed(self.loader.seed, self.epoch, "network", distributed.rank())
         self.values: list[Tensor] = []
         self.started = time.perf_counter()
 
@@ -82,6 +82,9 @@ class Fit(Callback):
         for group in self.optimizer.param_groups:
             group["lr"] = self.rate
 
+    def on_after_backward(self, *_: Any) -> None:
+        distributed.average(p.grad for p in self.method.parameters() if p.grad is not None)
+
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
         self.names: list[str] = outputs["names"]
         self.values.append(outputs["values"])  # read once an epoch: no step waits for the device
@@ -90,6 +93,7 @@ class Fit(Callback):
 
     def on_train_epoch_end(self, *_: Any) -> None:
         values = torch.stack(self.values).cpu()
+        distributed.follow_leader(self.method.buffers())  # BatchNorm saw this rank's share only
         self.epoch += 1
         self._refuse_non_finite(values)
         row = {

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import torch
 
 from cil.errors import UserError
+from cil.settings import Count
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
@@ -20,8 +21,12 @@ class Hardware:
 
     accelerator: Literal["auto", "cpu", "gpu", "cuda"]
     precision: Literal["auto", "bf16", "bf16-mixed", "fp32", "32-true", 32]
-    devices: Literal[1]
-    num_nodes: Literal[1]
+    devices: Count  # per node: GPUs, or else processes
+    num_nodes: Count
+
+    @property
+    def world_size(self) -> int:
+        return self.devices * self.num_nodes
 
     @property
     def device(self) -> torch.device:
@@ -53,7 +58,7 @@ class Hardware:
             "device": torch.cuda.get_device_name(self.device) if on_gpu else _cpu_name(),
             "threads": None if on_gpu else torch.get_num_threads(),
             "precision": str(self.dtype).removeprefix("torch."),
-            "world_size": self.devices * self.num_nodes,
+            "world_size": self.world_size,
             **{name: version(name) for name in ("torch", "torchvision", "pytorch-lightning")},
         }
 

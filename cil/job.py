@@ -1,10 +1,12 @@
 """A resolved config, checked and turned into the objects of a run."""
 
+import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from cil import seeds
 from cil.data.curriculum import Curriculum, Split, Subset, arrange
@@ -17,7 +19,9 @@ from cil.settings import Config, Count, Positive, Share, Whole, build, check
 from cil.store import code, files
 from cil.store.run import RunFolder
 
-GROUPS = ("method", "reg", "backbone", "head", "memory", "recipe", "data", "split", "trainer")
+MODEL = ("method", "reg", "backbone", "head", "memory", "recipe")
+GROUPS = (*MODEL, "data", "split", "trainer")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,13 @@ class Pixels:
 
 
 class Job:
-    """Making one checks every setting, and writes nothing under `out`."""
+    """Making one checks every setting, and writes nothing under `out`.
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    The jobs of a sweep pass one `seen` between them, to read each data set only once.
+    """
+
+    def __init__(self, config: Config, seen: dict[str, Any] | None = None) -> None:
+        self.config, self.seen = config, {} if seen is None else seen
         self.general: General = check(
             {k: config[k] for k in config if k not in GROUPS}, General, ""
         )
@@ -56,16 +63,26 @@ class Job:
         data = dict(config["data"])
         self.pixels: Pixels = _take(data, Pixels, "data")
         subset, split = _take(data, Subset, "data"), check(config["split"], Split, "split")
-        self.method = self._build_method()
-        self.curriculum: Curriculum = arrange(build(data, "data"), split, subset)
-        classes, memory = len(self.curriculum.names), self.method.memory
+        memory = self._once([config[group] for group in MODEL], lambda: self.method.memory)
+        source = self._once(data, lambda: build(data, "data"))
+        whole = self._once(
+            [config["data"], split.order], lambda: arrange(source, split.order, subset)
+        )
+        self.curriculum: Curriculum = whole.divided(split)
+        classes = len(self.curriculum.names)
         if memory.keeps_any and not memory.quota(classes):
             raise UserError(
                 f"memory.total={memory.total} leaves no exemplar for each of {classes} classes. "
                 "Raise it, or use memory=none."
             )
 
-    def _build_method(self) -> Method:
+    def _once(self, settings: Any, make: Callable[[], T]) -> T:
+        if (key := json.dumps(settings)) not in self.seen:
+            self.seen[key] = make()
+        return self.seen[key]
+
+    @cached_property
+    def method(self) -> Method:
         config, pixels = self.config, self.pixels
         recipe = check(config["recipe"], Recipe, "recipe")
         seeds.reseed(config["seed"], "network")
@@ -73,16 +90,20 @@ class Job:
         return build(
             config["method"],
             "method",
-            net=Net(backbone, head, pixels.mean, pixels.std, self.hardware.dtype),
+            net=Net(backbone, head, pixels.mean, pixels.std),
             memory=build(config["memory"], "memory"),
             regularizers={name: build(node, f"reg.{name}") for name, node in config["reg"].items()},
             recipe=recipe,
         )
 
     @cached_property
+    def code(self) -> str:
+        names = [*code.targets(self.config), __name__, "cil.runner"]
+        return self._once(["code", names], lambda: code.fingerprint(names))
+
+    @cached_property
     def environment(self) -> dict[str, Any]:
-        source = code.fingerprint([*code.targets(self.config), __name__, "cil.runner"])
-        return self.hardware.describe() | {"code": source}
+        return self.hardware.describe() | {"code": self.code}
 
     @cached_property
     def folder(self) -> RunFolder:
@@ -91,7 +112,10 @@ class Job:
         identity = {key: config[key] for key in (*GROUPS, "seed", "keep")} | {
             "data": config["data"] | {"root": None, "workers": None},
             "split": config["split"] | {"order": curriculum.names},
-            "images": [curriculum.train.fingerprint(), curriculum.test.fingerprint()],
+            "images": self._once(
+                ["images", config["data"], curriculum.names],
+                lambda: [curriculum.train.fingerprint(), curriculum.test.fingerprint()],
+            ),
         }
         words = [
             _label(config["method"]),

@@ -1,10 +1,11 @@
 """Execute a method's plans, session by session, saving after every epoch and every step."""
 
+import contextlib
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from cil import seeds
+from cil import distributed, seeds
 from cil.base_sharing import SharedBase
 from cil.data.curriculum import Curriculum, Session
 from cil.evaluation import evaluate, summarize
@@ -33,7 +34,8 @@ class Runner:
         self.progress = progress = self.saved.progress
         if self.environment not in progress.environments:
             progress.environments.append(self.environment)
-        self.folder.trim_metrics(progress.metrics_bytes)
+        if distributed.is_leader():
+            self.folder.trim_metrics(progress.metrics_bytes)
         self._write_results()
         for index in range(len(self.curriculum.tasks)):
             self.clock = time.perf_counter()
@@ -67,19 +69,22 @@ class Runner:
         self._reseed()
         base = SharedBase(self.method, phase, self.config, self.environment)
         # A phase begun on other hardware or code is not the computation that the key names.
-        progress.base_key = base.key if len(progress.environments) == 1 else None
+        unbroken = len(progress.environments) == 1
+        progress.base_key = distributed.from_leader(lambda: base.key if unbroken else None)
         if not progress.base_key:
             return
-        with base.claimed(self.observer.note):
+        leader = distributed.is_leader()
+        with base.claimed(self.observer.note) if leader else contextlib.nullcontext():
             self._restore()
-            if base.path.exists():
+            progress.base_reused = distributed.from_leader(base.path.exists)
+            if not progress.base_reused:
+                self._execute(phase)
+            if leader and progress.base_reused:
                 self.folder.trim_metrics(0)
                 for row in base.adopt():
                     progress.metrics_bytes = self.folder.append_metrics(row)
-                progress.base_reused = True
                 self.observer.note(f"Reusing base session {base.key}, which another run trained.")
-            else:
-                self._execute(phase)
+            elif leader:
                 base.publish(self.folder.read_metrics())
         self._finish_step()
 
@@ -100,7 +105,8 @@ class Runner:
         seeds.reseed(self.config["seed"], self.progress.session, self.progress.step)
 
     def _finish_epoch(self, row: Row, optimizer: State) -> None:
-        self.progress.metrics_bytes = self.folder.append_metrics(row)
+        if distributed.is_leader():
+            self.progress.metrics_bytes = self.folder.append_metrics(row)
         self.progress.epoch = row["epoch"]
         self._save(optimizer)
         self.observer.epoch(row)
@@ -108,12 +114,13 @@ class Runner:
     def _finish_step(self) -> None:
         self.progress.step, self.progress.epoch = self.progress.step + 1, 0
         self.saved.optimizer = {}
+        distributed.follow_leader(self.method.state_dict().values())  # one memory, to the bit
         self._save({})
 
     def _evaluate(self) -> None:
         index, tasks = self.progress.session, self.curriculum.tasks
         result = evaluate(self.method, self.curriculum.test_images(index), tasks[: index + 1])
-        if self.config["keep"] == "all":
+        if self.config["keep"] == "all" and distributed.is_leader():
             state = self.method.state_dict()
             files.write_tensors(self.folder.weights(index), state, {"session": index})
         self._tick()
@@ -127,7 +134,9 @@ class Runner:
 
     def _save(self, optimizer: State) -> None:
         self._tick()
-        Checkpoint(self.progress, self.method.state_dict(), optimizer).write(self.folder.checkpoint)
+        if distributed.is_leader():
+            state = self.method.state_dict()
+            Checkpoint(self.progress, state, optimizer).write(self.folder.checkpoint)
 
     def _write_results(self) -> dict[str, Any]:
         progress = self.progress
@@ -143,7 +152,8 @@ class Runner:
             "config": self.config,
             "class_order": self.curriculum.names,
         }
-        files.write_json(self.folder.results, results)
+        if distributed.is_leader():
+            files.write_json(self.folder.results, results)
         return results
 
 

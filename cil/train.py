@@ -1,70 +1,86 @@
 """Train one config: find its folder, then start it, resume it or skip it."""
 
 import contextlib
-import traceback
+from collections.abc import Sequence
 from typing import Any
 
+from cil import distributed, ranks
 from cil.errors import UserError
 from cil.job import Job
 from cil.observers.console import LogFile, console
 from cil.observers.observer import Observer, Observers
 from cil.runner import Runner
-from cil.settings import build
+from cil.settings import Config, build
 from cil.store import files
 from cil.store.checkpoint import Checkpoint
 
 
 def train(job: Job, *extra: Observer) -> dict[str, Any]:
     """Return the content of the finished run's results.json."""
-    folder, screen = job.folder, console()
-    logger = [build(job.config["logger"], "logger")] if job.config["logger"] else []
-    with folder.locked():
-        results = _earlier_results(job, screen)
+    if job.hardware.world_size > distributed.size():
+        return ranks.start(job, _train_rank)
+    folder, leader = job.folder, distributed.is_leader()
+    screen = console() if leader else Observer()
+    with folder.locked() if leader else contextlib.nullcontext():
+        results = distributed.from_leader(lambda: earlier_results(job, screen))
         if results and results["finished"]:
             screen.note(f"Already finished: {folder.path}")
             screen.finish(results)
             return results
-        observer = Observers([screen, LogFile(folder), *logger, *extra])
-        failed = True
-        try:
-            results = _run(job, observer)
-            failed = False
-        except BaseException as error:
-            _log_failure(job, error)
-            raise
-        finally:
-            observer.close(failed)
-    return results
+        return _run(job, [screen, *_recorders(job), *extra] if leader else [])
 
 
-def _run(job: Job, observer: Observer) -> dict[str, Any]:
+def _train_rank(config: Config) -> dict[str, Any]:
+    return train(Job(config))
+
+
+def _recorders(job: Job) -> list[Observer]:
+    logger = job.config["logger"]
+    return [LogFile(job.folder), *([build(logger, "logger")] if logger else [])]
+
+
+def _run(job: Job, observers: Sequence[Observer]) -> dict[str, Any]:
+    folder, observer, failed = job.folder, Observers(observers), True
+    try:
+        saved = distributed.from_leader(lambda: _open(job))
+        job.hardware.prepare()
+        job.method.net.compute_dtype = job.hardware.dtype
+        observer.start(folder.path, _overview(job))
+        if saved.method:
+            at = saved.progress
+            place = f"after epoch {at.epoch}" if at.epoch else f"after step {at.step}"
+            observer.note(f"Resuming session {at.session} {place}.")
+        curriculum = job.curriculum.to(job.hardware.device)
+        runner = Runner(
+            job.method, curriculum, job.config, job.environment, folder, observer, saved
+        )
+        observer.finish(results := runner.run())
+        failed = False
+        return results
+    except Exception as error:
+        folder.record_failure(error, distributed.rank())
+        raise
+    finally:
+        observer.close(failed)
+
+
+def _open(job: Job) -> Checkpoint:
     folder = job.folder
-    saved = Checkpoint.read(folder.checkpoint) if folder.checkpoint.exists() else Checkpoint()
+    folder.forget_failures()
     folder.write_config(job.config)
-    job.hardware.prepare()
-    observer.start(folder.path, _overview(job))
-    if saved.method:
-        at = saved.progress
-        place = f"after epoch {at.epoch}" if at.epoch else f"after step {at.step}"
-        observer.note(f"Resuming session {at.session} {place}.")
-    curriculum = job.curriculum.to(job.hardware.device)
-    results = Runner(
-        job.method, curriculum, job.config, job.environment, folder, observer, saved
-    ).run()
-    observer.finish(results)
-    return results
+    return Checkpoint.read(folder.checkpoint) if folder.checkpoint.exists() else Checkpoint()
 
 
-def _earlier_results(job: Job, screen: Observer) -> dict[str, Any] | None:
-    """What the folder holds, once it is clear that this code may go on from there."""
+def earlier_results(job: Job, screen: Observer) -> dict[str, Any] | None:
+    """What the locked folder holds, once it is clear that this code may go on from there."""
     folder, results, environments = job.folder, None, []
     if folder.results.exists():
         results = files.read_json(folder.results)
-    if results and results["finished"]:
+    if results and (results["finished"] or folder.checkpoint.exists()):
         environments = [*results["earlier_environments"], results["environment"]]
     elif folder.checkpoint.exists():
         environments = Checkpoint.read(folder.checkpoint).progress.environments
-    if all(environment["code"] == job.environment["code"] for environment in environments):
+    if all(environment["code"] == job.code for environment in environments):
         return results
     if job.general.other_code == "refuse":
         raise UserError(
@@ -94,9 +110,3 @@ def _overview(job: Job) -> dict[str, Any]:
             }
         )
     return {"config": job.config, "environment": job.environment, "sessions": sessions}
-
-
-def _log_failure(job: Job, error: BaseException) -> None:
-    details = str(error) if isinstance(error, UserError) else traceback.format_exc()
-    with contextlib.suppress(UserError):  # on a full disk, the first error is the one to show
-        job.folder.log(f"Stopped: {details}")

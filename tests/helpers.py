@@ -2,6 +2,10 @@
 
 import copy
 import functools
+import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import torch
@@ -17,6 +21,7 @@ from cil.store.checkpoint import Checkpoint
 from cil.train import train
 
 ROOT = Path(__file__).parents[1]
+LAUNCH = [sys.executable, str(ROOT / "launch.py")]
 METHODS = config.choices("method")
 REGULARIZERS = [name for name in config.choices("reg") if name != "none"]
 
@@ -69,7 +74,7 @@ def scores(results):
 
 def method_in_session(index, *settings):
     """A float32 method at the start of a session, with random changes in place of training."""
-    job = tiny_job("trainer.precision=fp32", *settings)
+    job = tiny_job(*settings)
     method = job.method
     for session in range(index + 1):
         grow(method, job.curriculum.session(session), seed=0)
@@ -149,3 +154,37 @@ def noise_job(counts, *settings, shuffle_test=False, **top):
     Path("order.txt").write_text("\n".join(map(str, range(len(counts)))))
     settings["split"]["order"] = "order.txt"
     return Job(settings)
+
+
+def launch(*settings, status=0):
+    """Run a tiny job in a process of its own."""
+    done = subprocess.run([*LAUNCH, *TINY, *settings], capture_output=True, text=True, timeout=400)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def wait_for(condition, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.2)
+
+
+def assert_same_runs(*folders):
+    assert_same_bits(*(Checkpoint.read(folder.checkpoint).method for folder in folders))
+    first, second = (scores(json.loads(folder.results.read_text())) for folder in folders)
+    assert first == second
+
+
+def own_regularizer(statement):
+    """Write reg=own, which runs `statement` in each step, into the folder mine."""
+    Path("mine/reg").mkdir(parents=True, exist_ok=True)
+    Path("mine/reg/own.yaml").write_text("own: {_target_: own.Own, weight: 1, sessions: all}")
+    Path("mine/own.py").write_text(
+        "import os, time\n"
+        "from cil import distributed, regularizer\n"
+        "class Own(regularizer.Regularizer):\n"
+        "    def forward(self, batch, out):\n"
+        f"        {statement}\n"
+        "        return out.embedding.square().mean() / 100\n"
+    )

@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 
 from cil.cli import main
-from tests.helpers import ROOT, TINY, assert_same_bits, run, saved_state, tiny_job
-
-LAUNCH = [sys.executable, str(ROOT / "launch.py")]
+from tests.helpers import LAUNCH, ROOT, TINY, assert_same_bits, run, saved_state, tiny_job
 
 
 @pytest.mark.parametrize(
@@ -52,6 +50,14 @@ LAUNCH = [sys.executable, str(ROOT / "launch.py")]
         ("seed=0,1", "Add -m"),
         ("-m seed=0,-1", "seed=-1"),
         ("ucir", "key=value"),
+        ("sweep=rfc_alpha", "Add -m"),
+        ("-m sweep=rfc_alfa", "Did you mean rfc_alpha?"),
+        ("-m hydra/launcher=local seed=0,1 split.step=1,0", "split.step=0"),
+        ("hydra/launcher=submitit_slurm", "There is no hydra/launcher=submitit_slurm"),
+        ("hydra/launcher=slurm hydra.launcher.partiton=a", "no setting hydra.launcher.partiton"),
+        ("hydra/launcher=slurm hydra.launcher.timeout_min=1h", "timeout_min=1h"),
+        ("hydra.run.dir=here", "out="),
+        ("trainer.num_nodes=2", "hydra/launcher=slurm"),
         ("out=/dev/null/runs", "Cannot write /dev/null/runs"),
     ],
 )
@@ -108,7 +114,10 @@ def test_one_failure_stops_no_other_run(capsys):
 
 
 def test_help_lists_the_groups_without_importing_torch():
-    script = "import sys, cil.cli; cil.cli.main(['train', '-h']); print('torch' in sys.modules)"
+    script = (
+        "import atexit, sys, cil.cli; atexit.register(lambda: print('torch' in sys.modules)); "
+        "cil.cli.main(['train', '-h'])"
+    )
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
     assert "reg: aux cwd incbd none rfc" in shown
     assert shown.endswith("False\n")

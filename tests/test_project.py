@@ -21,7 +21,7 @@ def test_installed_from_a_git_url_it_trains_outside_the_checkout(tmp_path):
     """pip builds a wheel on the way, so this tests the wheel too."""
     source = tmp_path / "source"
     litter = shutil.ignore_patterns("__pycache__")
-    for name in ("cil", "conf"):
+    for name in ("cil", "conf", "sweeps"):
         shutil.copytree(ROOT / name, source / name, ignore=litter)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
@@ -37,7 +37,9 @@ def test_installed_from_a_git_url_it_trains_outside_the_checkout(tmp_path):
     assert "Average incremental accuracy" in shown
     shipped = {file.relative_to("site/cil") for file in Path("site/cil").rglob("*")}
     assert {file.relative_to(source / "cil") for file in (source / "cil").rglob("*")} < shipped
-    assert {file.relative_to(source) for file in (source / "conf").rglob("*")} < shipped
+    assert {file.relative_to(source) for file in source.glob("*/**/*.yaml")} - {
+        Path("cil/data/orders.yaml")
+    } < shipped
 
 
 @pytest.mark.parametrize(

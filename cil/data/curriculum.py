@@ -79,6 +79,12 @@ class Curriculum:
     def test_images(self, index: int) -> Images:
         return self._seen(self.test, index)
 
+    def divided(self, split: Split) -> "Curriculum":
+        tasks = split.classes_by_session(len(self.names))
+        if not (self.test.labels < split.base).any():
+            raise UserError("The base classes have no image to score on. Check data.validation.")
+        return Curriculum(self.names, tasks, self.train, self.test)
+
     def to(self, device: torch.device) -> "Curriculum":
         return Curriculum(self.names, self.tasks, self.train.to(device), self.test.to(device))
 
@@ -86,13 +92,14 @@ class Curriculum:
         return images.select(slice(int((images.labels < self.tasks[index].stop).sum())))
 
 
-def arrange(source: Source, split: Split, subset: Subset) -> Curriculum:
-    order = class_order(split.order if type(split.order) is int else str(split.order), source.names)
+def arrange(source: Source, setting: Any, subset: Subset) -> Curriculum:
+    """All classes as one session, in the order that the `split.order` setting gives."""
+    order = class_order(setting if type(setting) is int else str(setting), source.names)
     if (subset.classes or 0) > len(order):
         raise UserError(f"data.classes={subset.classes}, but there are only {len(order)} classes.")
     order = order[: subset.classes]
     names = [source.names[label] for label in order]
-    tasks = split.classes_by_session(len(order))
+    tasks = [range(len(order))]
 
     train = source.train()
     train_samples = _by_class(train, order)
@@ -104,8 +111,6 @@ def arrange(source: Source, split: Split, subset: Subset) -> Curriculum:
     else:
         test = source.test()
         test_samples = _by_class(test, order)
-    if not any(len(test_samples[label]) for label in tasks[0]):
-        raise UserError("The base classes have no image to score on. Check data.validation.")
     train_samples = [samples[: subset.per_class] for samples in train_samples]
     return Curriculum(names, tasks, _renumber(train, train_samples), _renumber(test, test_samples))
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
-from cil import seeds
+from cil import distributed, seeds
 from cil.data import folders
 from cil.data.augment import Augmentation
 from cil.data.images import Images
@@ -65,7 +65,9 @@ class FileImages(Images):
         self, batches: Sequence[Tensor], augment: Augmentation | None = None, seed: int = 0
     ) -> Iterator[Tensor]:
         device = self.labels.device
-        names = [self.names[batch.cpu().numpy()] for batch in batches]
+        names = [
+            self.names[batch[distributed.share(len(batch))].cpu().numpy()] for batch in batches
+        ]
         workers = self.workers
         if workers is None:
             workers = min(MOST_DEFAULT_WORKERS, torch.get_num_threads(), len(batches) - 1)
@@ -76,10 +78,11 @@ class FileImages(Images):
             pin_memory=device.type == "cuda",
             generator=torch.Generator(),  # or it would draw from the network's
         )
-        for pixels in loader:
+        for batch, pixels in zip(batches, loader, strict=True):
             if isinstance(pixels, UserError):
                 raise pixels
-            yield pixels.to(device, non_blocking=True).permute(0, 3, 1, 2)
+            whole = distributed.join(pixels.to(device, non_blocking=True), len(batch))
+            yield whole.permute(0, 3, 1, 2)
 
     def select(self, samples: Tensor | slice, labels: Tensor | None = None) -> Images:
         index = samples if isinstance(samples, slice) else samples.cpu().numpy()
@@ -110,7 +113,8 @@ class _Decoder(Dataset[Tensor | UserError]):
         return len(self.batches)
 
     def __getitem__(self, number: int) -> Tensor | UserError:
-        seed, crop = seeds.derive(self.seed, number), self.view.transform(bool(self.augment))
+        crop = self.view.transform(bool(self.augment))
+        seed = seeds.derive(self.seed, number, self.batches[number][0].item())  # differs by rank
         paths = [str(self.root / os.fsdecode(name)) for name in self.batches[number]]
         try:
             with seeds.borrowed(seed, "crop"):

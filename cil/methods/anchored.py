@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from cil import distributed
 from cil.data.loader import Batch
 from cil.method import Method, Step, Terms
 from cil.nets.net import Output
@@ -65,7 +66,9 @@ def flatten(tensors: Iterable[Tensor]) -> Tensor:
 
 def gradient(loss: Tensor, module: nn.Module) -> Tensor:
     parameters = list(module.parameters())
-    return flatten(torch.autograd.grad(loss, parameters, retain_graph=True, materialize_grads=True))
+    parts = torch.autograd.grad(loss, parameters, retain_graph=True, materialize_grads=True)
+    distributed.average([flat := flatten(parts)])
+    return flat
 
 
 def mean(tensors: Iterable[Tensor]) -> Tensor:

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from cil import distributed
 from cil.nets.heads import Head
 
 
@@ -36,12 +37,18 @@ class Output:
     logits: Tensor
     features: Tensor  # what the head reads
     embedding: Tensor  # of the newest backbone, which is the one in training
-    stages: list[Tensor]  # likewise, shallow to deep
+    maps: list[Tensor]  # likewise, of this rank's share of the batch only
+
+    @cached_property
+    def stages(self) -> list[Tensor]:
+        """That backbone's (N, C, H, W) map of each stage, shallow to deep."""
+        return [distributed.join(stage, len(self.features)) for stage in self.maps]
 
     @cached_property
     def pooled(self) -> list[Tensor]:
         """One float32 vector per stage and sample. The last is the embedding."""
-        return [*map(pool, self.stages[:-1]), self.embedding]
+        shallow = [distributed.join(pool(stage), len(self.features)) for stage in self.maps[:-1]]
+        return [*shallow, self.embedding]
 
 
 def pool(stage: Tensor) -> Tensor:
@@ -70,12 +77,11 @@ class Net(nn.Module):
         head: Head,
         mean: Sequence[float],
         std: Sequence[float],
-        dtype: torch.dtype,
     ) -> None:
         super().__init__()
         self.branches = nn.ModuleList([backbone])
         self.head = head
-        self.compute_dtype = dtype
+        self.compute_dtype = torch.float32  # of the backbones
         for layer in backbone.modules():
             if isinstance(layer, nn.Conv2d) and layer.stride[1] > 1 and layer.kernel_size[1] % 2:
                 layer.register_forward_pre_hook(_at_least_two_columns)
@@ -104,10 +110,10 @@ class Net(nn.Module):
         self.head.grow(classes, self.width)
 
     def forward(self, x: Tensor) -> Output:
-        x = (x - self.mean) / self.std
+        own = (x[distributed.share(len(x))] - self.mean) / self.std
         with self.autocast():
-            stages, embeddings = zip(*(branch(x) for branch in self.branches), strict=True)
-        features = torch.cat(embeddings, dim=1)
+            stages, embeddings = zip(*(branch(own) for branch in self.branches), strict=True)
+        features = distributed.join(torch.cat(embeddings, dim=1), len(x))
         embedding = features[:, -self.backbone.widths[-1] :]
         return Output(self.head(features), features, embedding, stages[-1])
 

@@ -1,6 +1,7 @@
 """Files that are either whole or absent, carry a format number, and load without running code."""
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -25,6 +26,18 @@ def cache_folder() -> Path:
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds this FileLock."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
 
 
 def digest(value: Any) -> str:

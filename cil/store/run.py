@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import time
+import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from filelock import FileLock, Timeout
 from cil.errors import UserError
 from cil.settings import Config
 from cil.store import files
+
+LOCK_PATIENCE = 1  # seconds; `cil status` holds the lock for an instant
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,22 @@ class RunFolder:
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
+    @property
+    def lock(self) -> Path:
+        return self.path / ".lock"
+
+    @property
+    def ticket(self) -> Path:
+        """Says which sweep last submitted the run."""
+        return self.path / ".ticket.json"
+
     def weights(self, session: int) -> Path:
         return self.path / f"session-{session:03}.safetensors"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer. The system lets go of the lock when its holder dies."""
-        lock = FileLock(self.path / ".lock", blocking=False)
+        lock = FileLock(self.lock, timeout=LOCK_PATIENCE)
         with files.writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
             try:
@@ -54,6 +66,29 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def record_failure(self, error: BaseException | str, rank: int = 0) -> None:
+        """Keep the traceback. On a full disk this gives up, for the first error is what matters."""
+        plain = isinstance(error, UserError | str)
+        reason = str(error) if plain else f"{type(error).__name__}: {error}"
+        trace = "" if isinstance(error, str) else "".join(traceback.format_exception(error))
+        record = {"time": time.time(), "rank": rank, "reason": reason, "traceback": trace}
+        with contextlib.suppress(UserError):
+            files.write_json(self.path / f"failure-rank{rank}.json", record)
+            self.log(f"Rank {rank} failed: {reason if plain else trace}")
+
+    def first_failure(self) -> dict[str, Any] | None:
+        """Once one rank fails, the others only report that they lost it."""
+        failures = []
+        for file in self.path.glob("failure-*.json"):
+            with contextlib.suppress(FileNotFoundError):  # the run has just started again
+                failures.append(files.read_json(file))
+        return min(failures, key=lambda failure: failure["time"], default=None)
+
+    def forget_failures(self) -> None:
+        """The log keeps them."""
+        for file in self.path.glob("failure-*.json"):
+            file.unlink(missing_ok=True)
 
     def write_config(self, config: Config) -> None:
         text = yaml.safe_dump({"format": files.FORMAT, **config}, sort_keys=False)

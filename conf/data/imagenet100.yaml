@@ -5,7 +5,7 @@ defaults:
 
 _target_: cil.data.imagenet.ImageNet100
 name: imagenet100
-root: null  # holds train/WNID/ and val/WNID/
+root: ${oc.env:IMAGENET_ROOT,null}  # holds train/WNID/ and val/WNID/
 class_set: ${prefers.class_set}  # podnet, cwd, pycil or ccil
 view:
   size: 224
