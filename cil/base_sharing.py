@@ -89,7 +89,7 @@ class SharedBase:
 def _is_plain(method: Method, phase: Phase) -> bool:
     """Whether the phase is bare cross-entropy, with none of the method's own code in its steps."""
     hooks = {name for name in dir(LightningModule) if not name.startswith("__")}
-    hooks |= {"loader", "active_regularizers"}
+    hooks |= {"loader", "active_regularizers", "measurements"}
     own = [kind for kind in type(method).__mro__ if kind not in Method.__mro__]
     overrides = any(hooks & vars(kind).keys() for kind in own)
     bare_loss = getattr(phase.loss, "__func__", None) is Method.base_loss

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from cil import __version__
-from cil.commands import status, train
+from cil.commands import analyze, dashboard, export, extend, predict, report, status, train
 from cil.errors import UserError
 
-COMMANDS = (train, status)
+COMMANDS = (train, status, report, analyze, dashboard, export, extend, predict)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,9 +4,9 @@ import copy
 import functools
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import hydra
 import yaml
@@ -18,12 +18,13 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from cil.errors import UserError, suggest
+from cil.naming import flatten
 from cil.settings import Config
 
 # A wheel has conf/ and sweeps/ inside the package; a checkout has them beside it.
 HOME = next(folder for folder in Path(__file__).parents[:2] if (folder / "conf").is_dir())
 CONF = HOME / "conf"
-PATH_SETTINGS = ("out", "data.root", "split.order")
+PATH_SETTINGS = ("out", "data.root", "backbone.weights", "split.order")
 
 
 def compose(arguments: Sequence[str], config_dir: Path | None = None) -> Config:
@@ -158,7 +159,7 @@ def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[
     unknown = re.match(r"Could not override '(.*?)'", str(error))
     if unknown and not isinstance(error, MissingConfigException):
         composed = _compose(_lines(chosen), folders)
-        known = [*_keys(OmegaConf.to_container(composed)), *groups]
+        known = [*flatten(cast(Config, OmegaConf.to_container(composed))), *groups]
         key, name = unknown[1], [*unknown[1].split("."), ""][1]
         if key.startswith("reg.") and name in choices("reg", folders) and name not in composed.reg:
             return f"{key} belongs to a regularizer that is not in use. Add reg={name}."
@@ -172,11 +173,6 @@ def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[
         return f"There is no setting {key}. {suggest(key, near)}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     return " ".join(line for line in lines[:4] if not line.startswith("object_type"))
-
-
-def _keys(node: Any, prefix: str = "") -> Iterator[str]:
-    for key, value in node.items():
-        yield from _keys(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
 
 
 # The resolvers that conf/ uses. Bad values pass through them, for the checks to name.

@@ -37,7 +37,7 @@ def share(count: int) -> slice:
 
 def join(rows: Tensor, count: int) -> Tensor:
     """All `count` rows, from each rank's share of them."""
-    return rows if len(rows) == count else _Join.apply(rows, count)
+    return rows if size() == 1 or len(rows) == count else _Join.apply(rows, count)
 
 
 class _Join(torch.autograd.Function):

@@ -71,6 +71,7 @@ class Fit(Callback):
             self.optimizer.state[parameter][slot] = torch.empty_like(like).copy_(value)
 
     def on_train_epoch_start(self, *_: Any) -> None:
+        enter(self.method, self.phase)  # a measurement leaves it in eval mode
         self.loader.epoch = self.epoch
         seeds.reseed(self.loader.seed, self.epoch, "network", distributed.rank())
         self.values: list[Tensor] = []
@@ -104,6 +105,7 @@ class Fit(Callback):
             "steps": len(values),
             "lr": self.rate,
             "loss": dict(zip(self.names, values.mean(dim=0).tolist(), strict=True)),
+            **self.method.measurements(),
             "seconds": time.perf_counter() - self.started,
         }
         state = {

@@ -1,5 +1,6 @@
 """A resolved config, checked and turned into the objects of a run."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from cil.data.curriculum import Curriculum, Split, Subset, arrange
 from cil.errors import UserError
 from cil.hardware import Hardware
 from cil.method import Method
+from cil.naming import label, split_name
 from cil.nets.net import Net
 from cil.recipe import Recipe
 from cil.settings import Config, Count, Positive, Share, Whole, build, check
@@ -61,14 +63,17 @@ class Job:
         )
         self.hardware: Hardware = check(config["trainer"], Hardware, "trainer")
         data = dict(config["data"])
-        self.pixels: Pixels = _take(data, Pixels, "data")
+        _take(data, Pixels, "data")
         subset, split = _take(data, Subset, "data"), check(config["split"], Split, "split")
-        memory = self._once([config[group] for group in MODEL], lambda: self.method.memory)
+        model = [config[group] for group in MODEL]
+        memory, view = self._once(
+            model, lambda: (self.method.memory, self.method.net.backbone.view)
+        )
         source = self._once(data, lambda: build(data, "data"))
         whole = self._once(
             [config["data"], split.order], lambda: arrange(source, split.order, subset)
         )
-        self.curriculum: Curriculum = whole.divided(split)
+        self.curriculum: Curriculum = whole.viewed(view).divided(split)
         classes = len(self.curriculum.names)
         if memory.keeps_any and not memory.quota(classes):
             raise UserError(
@@ -83,18 +88,7 @@ class Job:
 
     @cached_property
     def method(self) -> Method:
-        config, pixels = self.config, self.pixels
-        recipe = check(config["recipe"], Recipe, "recipe")
-        seeds.reseed(config["seed"], "network")
-        backbone, head = build(config["backbone"], "backbone"), build(config["head"], "head")
-        return build(
-            config["method"],
-            "method",
-            net=Net(backbone, head, pixels.mean, pixels.std),
-            memory=build(config["memory"], "memory"),
-            regularizers={name: build(node, f"reg.{name}") for name, node in config["reg"].items()},
-            recipe=recipe,
-        )
+        return build_method(self.config)
 
     @cached_property
     def code(self) -> str:
@@ -106,33 +100,51 @@ class Job:
         return self.hardware.describe() | {"code": self.code}
 
     @cached_property
+    def images(self) -> dict[str, Any]:
+        train, test = self.curriculum.train, self.curriculum.test
+        view = dataclasses.asdict(train.view)
+        settings = ["images", self.config["data"], self.curriculum.names, view]
+        content = self._once(settings, lambda: [train.fingerprint(), test.fingerprint()])
+        return {"fingerprint": files.digest(content), "view": view}
+
+    @cached_property
     def folder(self) -> RunFolder:
         """Named after the settings. Data and class order count by content, and not by path."""
         config, curriculum = self.config, self.curriculum
         identity = {key: config[key] for key in (*GROUPS, "seed", "keep")} | {
             "data": config["data"] | {"root": None, "workers": None},
             "split": config["split"] | {"order": curriculum.names},
-            "images": self._once(
-                ["images", config["data"], curriculum.names],
-                lambda: [curriculum.train.fingerprint(), curriculum.test.fingerprint()],
-            ),
+            "images": self.images,
         }
+        if weights := config["backbone"].get("weights"):
+            identity["backbone"] = config["backbone"] | {"weights": files.checksum(Path(weights))}
         words = [
-            _label(config["method"]),
+            label(config["method"]),
             *config["reg"],
-            _label(config["data"]),
-            "b{base}s{step}".format(**config["split"]),
-            _label(config["backbone"]),
+            label(config["data"]),
+            split_name(config["split"]),
+            label(config["backbone"]),
             f"seed{config['seed']}",
         ]
         name = re.sub(r"[^\w.-]+", "_", "-".join(words), flags=re.ASCII)[:200]
         return RunFolder(Path(config["out"]).expanduser() / f"{name}-{files.digest(identity)}")
 
 
+def build_method(config: Config) -> Method:
+    pixels: Pixels = _take(dict(config["data"]), Pixels, "data")
+    recipe = check(config["recipe"], Recipe, "recipe")
+    seeds.reseed(config["seed"], "network")
+    backbone, head = build(config["backbone"], "backbone"), build(config["head"], "head")
+    return build(
+        config["method"],
+        "method",
+        net=Net(backbone, head, pixels.mean, pixels.std),
+        memory=build(config["memory"], "memory"),
+        regularizers={name: build(node, f"reg.{name}") for name, node in config["reg"].items()},
+        recipe=recipe,
+    )
+
+
 def _take(node: Config, kind: Any, key: str) -> Any:
     """Remove the fields of the dataclass `kind` from `node`, and return them as one."""
     return check({name: node.pop(name) for name in kind.__annotations__ if name in node}, kind, key)
-
-
-def _label(node: Config) -> str:
-    return str(node.get("name") or node["_target_"].rpartition(".")[2].lower())

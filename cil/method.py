@@ -53,6 +53,7 @@ class Method(LightningModule):
 
     needs_memory: ClassVar[bool] = False
     needs_head: ClassVar[type[Head]] = Head
+    keeps_features: ClassVar[bool] = False  # the backbone never changes after the base session
     session: Session
     phase: Phase  # the one being trained
 
@@ -94,9 +95,13 @@ class Method(LightningModule):
         first = 0 if self.memory.keeps_any else len(self.session.old)
         return {"cross_entropy": cross_entropy(out.logits, batch, first)}
 
-    def scores(self, out: Output) -> Tensor:
-        """The decision rule: the class with the highest score is the prediction."""
-        return out.logits
+    def scores(self, features: Tensor) -> Tensor:
+        """The decision rule: the highest score wins, and their softmax is the confidence."""
+        return self.net.head(features)
+
+    def measurements(self) -> dict[str, float]:
+        """Anything to record after each epoch."""
+        return {}
 
     def side_models(self) -> dict[str, Net]:
         """Networks that are scored too, by their logits."""

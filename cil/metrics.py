@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+RANK_ENERGY = 0.99  # ρ of the thresholded rank, which the paper leaves open
+
 
 def accuracy(predictions: Tensor, labels: Tensor, classes: range) -> float | None:
     """Pooled over the images of `classes`; None if there are none."""
@@ -38,3 +40,15 @@ def spectral_entropy(features: Tensor) -> Tensor:
 
 def effective_rank(features: Tensor) -> float:
     return float(spectral_entropy(features.double()).exp())
+
+
+def ranks(features: Tensor) -> dict[str, float]:
+    """RFC's three ranks of the rows, once normalised (Eq. 1 to 3)."""
+    values = torch.linalg.svdvals(F.normalize(features.double().nan_to_num()))
+    energy = values.square().cumsum(dim=0)
+    noise = values[0] * max(features.shape) ** 0.5 * torch.finfo(torch.float32).eps
+    return {
+        "algebraic_rank": int((values > noise).sum()),
+        "thresholded_rank": int((energy < RANK_ENERGY * energy[-1]).sum()) + 1,
+        "effective_rank": effective_rank(features),
+    }

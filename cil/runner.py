@@ -8,7 +8,7 @@ from typing import Any
 from cil import distributed, seeds
 from cil.base_sharing import SharedBase
 from cil.data.curriculum import Curriculum, Session
-from cil.evaluation import evaluate, summarize
+from cil.evaluation import Evaluator, summarize
 from cil.fit import Fit, Row
 from cil.method import Method, Phase, Step
 from cil.observers.observer import Observer
@@ -25,6 +25,7 @@ class Runner:
     curriculum: Curriculum
     config: Config
     environment: dict[str, Any]
+    images: dict[str, Any]  # what results.json says of them
     folder: RunFolder
     observer: Observer
     saved: Checkpoint = field(default_factory=Checkpoint)
@@ -32,6 +33,7 @@ class Runner:
     def run(self) -> dict[str, Any]:
         """Go on from `saved` to the end, and return the results."""
         self.progress = progress = self.saved.progress
+        self.evaluate = Evaluator(self.method)
         if self.environment not in progress.environments:
             progress.environments.append(self.environment)
         if distributed.is_leader():
@@ -119,7 +121,7 @@ class Runner:
 
     def _evaluate(self) -> None:
         index, tasks = self.progress.session, self.curriculum.tasks
-        result = evaluate(self.method, self.curriculum.test_images(index), tasks[: index + 1])
+        result = self.evaluate(self.curriculum.test_images(index), tasks[: index + 1])
         if self.config["keep"] == "all" and distributed.is_leader():
             state = self.method.state_dict()
             files.write_tensors(self.folder.weights(index), state, {"session": index})
@@ -150,6 +152,7 @@ class Runner:
             "environment": latest,
             "earlier_environments": earlier,
             "config": self.config,
+            "images": self.images,
             "class_order": self.curriculum.names,
         }
         if distributed.is_leader():

@@ -45,14 +45,16 @@ def _run(job: Job, observers: Sequence[Observer]) -> dict[str, Any]:
         saved = distributed.from_leader(lambda: _open(job))
         job.hardware.prepare()
         job.method.net.compute_dtype = job.hardware.dtype
-        observer.start(folder.path, _overview(job))
+        observer.start(
+            folder.path, _overview(job) | {"metrics_bytes": saved.progress.metrics_bytes}
+        )
         if saved.method:
             at = saved.progress
             place = f"after epoch {at.epoch}" if at.epoch else f"after step {at.step}"
             observer.note(f"Resuming session {at.session} {place}.")
         curriculum = job.curriculum.to(job.hardware.device)
         runner = Runner(
-            job.method, curriculum, job.config, job.environment, folder, observer, saved
+            job.method, curriculum, job.config, job.environment, job.images, folder, observer, saved
         )
         observer.finish(results := runner.run())
         failed = False

@@ -3,7 +3,9 @@ import tempfile
 
 os.environ |= {"OMP_NUM_THREADS": "1", "WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
 _cache = tempfile.TemporaryDirectory()
-os.environ |= dict.fromkeys(("CIL_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR"), _cache.name)
+os.environ |= dict.fromkeys(
+    ("CIL_CACHE", "WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"), _cache.name
+)
 for _name in ("CIFAR100_ROOT", "IMAGENET_ROOT"):
     os.environ.pop(_name, None)
 

@@ -10,9 +10,10 @@ from PIL import Image
 
 from cil import distributed
 from cil.data.augment import Augmentation
-from cil.data.files import FileImages, View
+from cil.data.files import FileImages
 from cil.launch.status import find_runs
 from cil.train import train
+from cil.view import View
 from tests.helpers import (
     METHODS,
     REGULARIZERS,
@@ -61,7 +62,7 @@ def test_every_method_ends_with_equal_state_and_exemplars():
 
 
 def _gradients_and_features():
-    """On a backbone without BatchNorm, whose statistics stay on each rank. 7 rows split unevenly."""
+    """Without BatchNorm, whose statistics stay on each rank. Seven rows split unevenly."""
     found = {}
     for name in ("podnet", "ewc"):
         torch.manual_seed(0)
@@ -78,7 +79,7 @@ def _gradients_and_features():
             parts = torch.autograd.grad(term, trained, retain_graph=True, materialize_grads=True)
             distributed.average([flat := torch.cat([part.flatten() for part in parts])])
             found[f"{name} {key}"] = flat
-    images = FileImages.list(Path(), ["class"], View(8, 8, "bilinear"), workers=0)
+    images = FileImages.of([Path("class")], View(8, 8, "bilinear"), workers=0)
     found["files"] = torch.cat(list(images.read(torch.arange(7).split(5)))).float()
     found["mirrored"] = (
         next(images.read([torch.arange(7)], Augmentation(0, True))).float().mean((2, 3))

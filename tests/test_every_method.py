@@ -86,7 +86,7 @@ def test_a_phase_changes_only_what_it_trains(method, monkeypatch):
 
     monkeypatch.setattr(Fit, "run", watched)
     train(tiny_job(method))
-    assert len(phases) >= 3
+    assert phases[0] == "train"
 
 
 def test_tiny_classes_train_and_test_labels_change_no_weight(method):

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 
 from cil.fit import enter
+from cil.methods.nearest_mean import SHARPNESS
 from cil.methods.podnet import cluster
-from cil.nets.net import Output
 from cil.runner import grow
 from tests.helpers import (
     assert_same_bits,
@@ -103,7 +103,9 @@ def test_nearest_mean_of_exemplars(name, mirrors):
     out = method.net(x)
     features = F.normalize(out.features)
     means = F.normalize(torch.stack([features[y == c].mean(0) for c in range(5)]))
-    close(2 - 2 * method.scores(out), (features[:, None] - means).square().sum(2))
+    close(
+        2 - 2 * method.scores(out.features) / SHARPNESS, (features[:, None] - means).square().sum(2)
+    )
 
 
 def test_bic_corrections_reach_student_and_teacher_in_three_sessions():
@@ -115,7 +117,7 @@ def test_bic_corrections_reach_student_and_teacher_in_three_sessions():
         block.weight.data.zero_(), block.bias.data.fill_(4)
         method.net.head.corrections[-1].data = torch.tensor(correction)
     x = torch.zeros(1, 3, 8, 16)
-    assert method.scores(method.eval().net(x)).tolist() == [[4, 4, 4, 1, 1, 11]]
+    assert method.scores(method.eval().net(x).features).tolist() == [[4, 4, 4, 1, 1, 11]]
     assert method.teacher(x).logits.tolist() == [[4, 4, 4, 1, 1]]
 
 
@@ -150,7 +152,8 @@ def test_il2m_rectifies_by_hand_only_where_a_new_class_wins():
     method.current = torch.tensor([4.0, 6, 0, -2, 1, 5])
     method.confidence = torch.tensor([10.0, 10, 10, 5, 5, 5])
     logits = torch.tensor([[1.0, 1, 1, 1, 1, 2], [3, 1, 1, 1, 1, 2]])
-    rectified = method.scores(Output(logits, None, None, []))
+    method.net.head = torch.nn.Identity()
+    rectified = method.scores(logits)
     assert rectified.tolist() == [[1, 0.5, 0.5, 1, 4, 2], [3, 1, 1, 1, 1, 2]]
 
 

@@ -37,9 +37,8 @@ def test_installed_from_a_git_url_it_trains_outside_the_checkout(tmp_path):
     assert "Average incremental accuracy" in shown
     shipped = {file.relative_to("site/cil") for file in Path("site/cil").rglob("*")}
     assert {file.relative_to(source / "cil") for file in (source / "cil").rglob("*")} < shipped
-    assert {file.relative_to(source) for file in source.glob("*/**/*.yaml")} - {
-        Path("cil/data/orders.yaml")
-    } < shipped
+    for name in ("conf", "sweeps"):
+        assert {file.relative_to(source) for file in (source / name).rglob("*")} < shipped
 
 
 @pytest.mark.parametrize(

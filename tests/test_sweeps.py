@@ -89,7 +89,8 @@ def test_cores_and_gpus_are_shared_out(gpus, devices, parallel, expected):
 
 def test_side_by_side_a_crash_and_an_error_stop_no_other_and_only_they_run_again():
     own_regularizer(
-        "if os.path.exists('broken'): assert self.weight != 5; self.weight == 6 and os.kill(os.getpid(), 9)"
+        "if os.path.exists('broken'): "
+        "assert self.weight != 5; self.weight == 6 and os.kill(os.getpid(), 9)"
     )
     Path("broken").touch()
     sweep = ["-m", "hydra/launcher=local", "hydra.launcher.parallel=2", "--config-dir", "mine"]

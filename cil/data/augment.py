@@ -14,7 +14,7 @@ from torch import Tensor
 from cil import seeds
 from cil.settings import Share, Whole
 
-Policy = Literal["rand-m9-mstd0.5-inc1", "auto-cifar10", "auto-imagenet"]
+Policy = Literal["rand-m9-mstd0.5-inc1", "auto-cifar10", "auto-imagenet", "simclr"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Augmentation:
     pad: Whole  # black border, in pixels, before a random crop back to the original size
     flip: bool
     brightness: Share = 0.0
-    policy: Policy | None = None  # RandAugment or AutoAugment
+    policy: Policy | None = None  # RandAugment, AutoAugment or SimCLR's colours
     cutout: Whole = 0  # side of a black square
 
     def __call__(self, images: Tensor, seed: int) -> Tensor:
@@ -78,6 +78,10 @@ def _transform(policy: Policy) -> Callable[[Image.Image], Image.Image]:
         from timm.data import rand_augment_transform
 
         return rand_augment_transform(policy, {"interpolation": Image.Resampling.BICUBIC})
-    from torchvision.transforms import AutoAugment, AutoAugmentPolicy
+    from torchvision import transforms
 
-    return AutoAugment(AutoAugmentPolicy(policy.removeprefix("auto-")), fill=[128] * 3)
+    if policy == "simclr":  # its colour distortion at strength 0.5
+        jitter = transforms.RandomApply([transforms.ColorJitter(0.4, 0.4, 0.4, 0.1)], p=0.8)
+        return transforms.Compose([jitter, transforms.RandomGrayscale(0.2)])
+    published = transforms.AutoAugmentPolicy(policy.removeprefix("auto-"))
+    return transforms.AutoAugment(published, fill=[128] * 3)

@@ -53,7 +53,7 @@ class Cifar100(Source):
     def _part(self, part: str) -> Images:
         if not self.in_folders:
             return _cached(part, [self._file(part)], lambda: self._decode_pickle(part))
-        listed = [folders.image_files(self.root / part / name) for name in self.names]
+        listed = [list(folders.image_files(self.root / part / name)) for name in self.names]
         most = max(1, *map(len, listed))
         for name, entries in zip(self.names, listed, strict=True):
             if len(entries) < most:

@@ -13,6 +13,7 @@ from cil.data.images import Images, Source
 from cil.data.order import class_order
 from cil.errors import UserError
 from cil.settings import Count
+from cil.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,17 @@ class Session:
 
 @dataclass(frozen=True)
 class Split:
-    base: Count
+    base: Count | None  # None is all classes
     step: Count
     order: Any
 
     def classes_by_session(self, classes: int) -> list[range]:
-        if self.base > classes:
+        if (self.base or 0) > classes:
             raise UserError(
                 f"split.base={self.base} does not fit: data and data.classes leave {classes} "
                 "classes. Choose a smaller split, or more classes."
             )
-        edges = [0, *range(self.base, classes, self.step), classes]
+        edges = [0, *range(self.base or classes, classes, self.step), classes]
         return [range(*pair) for pair in itertools.pairwise(edges)]
 
 
@@ -81,9 +82,17 @@ class Curriculum:
 
     def divided(self, split: Split) -> "Curriculum":
         tasks = split.classes_by_session(len(self.names))
-        if not (self.test.labels < split.base).any():
-            raise UserError("The base classes have no image to score on. Check data.validation.")
+        if not (self.test.labels < tasks[0].stop).any():
+            raise UserError(
+                "The base classes have no image to score on. "
+                "Give one of them two images, and hold a share out."
+            )
         return Curriculum(self.names, tasks, self.train, self.test)
+
+    def viewed(self, view: View | None) -> "Curriculum":
+        if view is None:
+            return self
+        return Curriculum(self.names, self.tasks, self.train.viewed(view), self.test.viewed(view))
 
     def to(self, device: torch.device) -> "Curriculum":
         return Curriculum(self.names, self.tasks, self.train.to(device), self.test.to(device))
@@ -94,7 +103,7 @@ class Curriculum:
 
 def arrange(source: Source, setting: Any, subset: Subset) -> Curriculum:
     """All classes as one session, in the order that the `split.order` setting gives."""
-    order = class_order(setting if type(setting) is int else str(setting), source.names)
+    order = class_order(setting, source.names)
     if (subset.classes or 0) > len(order):
         raise UserError(f"data.classes={subset.classes}, but there are only {len(order)} classes.")
     order = order[: subset.classes]
@@ -102,15 +111,16 @@ def arrange(source: Source, setting: Any, subset: Subset) -> Curriculum:
     tasks = [range(len(order))]
 
     train = source.train()
-    train_samples = _by_class(train, order)
+    train_samples = by_class(train, order)
     if subset.validation:
         parts = [
-            _hold_out(s, subset.validation, n) for s, n in zip(train_samples, names, strict=True)
+            hold_out(s, subset.validation, n, "validation")
+            for s, n in zip(train_samples, names, strict=True)
         ]
         test, train_samples, test_samples = train, [p[0] for p in parts], [p[1] for p in parts]
     else:
         test = source.test()
-        test_samples = _by_class(test, order)
+        test_samples = by_class(test, order)
     train_samples = [samples[: subset.per_class] for samples in train_samples]
     return Curriculum(names, tasks, _renumber(train, train_samples), _renumber(test, test_samples))
 
@@ -120,19 +130,19 @@ def place_in_class(labels: Tensor) -> Tensor:
     return torch.arange(len(labels), device=labels.device) - torch.searchsorted(labels, labels)
 
 
-def _by_class(images: Images, order: list[int]) -> list[Tensor]:
+def by_class(images: Images, order: list[int]) -> list[Tensor]:
     counts = images.labels.bincount(minlength=max(order) + 1).tolist()
     groups = images.labels.argsort(stable=True).split(counts)
     return [groups[label] for label in order]
 
 
-def _hold_out(samples: Tensor, share: float, name: str) -> tuple[Tensor, Tensor]:
+def hold_out(samples: Tensor, share: float, name: str, purpose: str) -> tuple[Tensor, Tensor]:
     """Drawn by the class's name, so every seed and class order scores on the same images."""
-    count = min(max(1, round(share * len(samples))), len(samples) - 1)
-    held = torch.randperm(len(samples), generator=seeds.generator("validation", name)) < count
+    count = min(max(1, round(share * len(samples))), len(samples) - 1) if share else 0
+    held = torch.randperm(len(samples), generator=seeds.generator(purpose, name)) < count
     return samples[~held], samples[held]
 
 
-def _renumber(images: Images, by_class: list[Tensor]) -> Images:
-    labels = torch.repeat_interleave(torch.tensor([len(samples) for samples in by_class]))
-    return images.select(torch.cat(by_class), labels)
+def _renumber(images: Images, groups: list[Tensor]) -> Images:
+    labels = torch.repeat_interleave(torch.tensor([len(samples) for samples in groups]))
+    return images.select(torch.cat(groups), labels)

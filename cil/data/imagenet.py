@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 from cil.data import folders
-from cil.data.files import FileImages, View
+from cil.data.files import FileImages
 from cil.data.images import Images, Source
 from cil.errors import UserError
 from cil.settings import Whole
+from cil.view import View
 
 LAYOUT = "train/WNID/*.JPEG and val/WNID/*.JPEG"
 
@@ -43,4 +44,4 @@ class ImageNet100(Source):
                 f"{folder} lacks {len(missing)} of the classes of data.class_set={self.class_set}: "
                 f"{listed}. Add them, or choose the class set that you have."
             )
-        return FileImages.list(folder, self.names, self.view, self.workers)
+        return FileImages.of([folder / name for name in self.names], self.view, self.workers)

@@ -10,15 +10,21 @@ from torch import Tensor
 
 from cil import seeds
 from cil.data.augment import Augmentation
+from cil.view import View
 
 
 class Images(ABC):
     """Labelled images that are read a batch at a time. A sample is an index into them."""
 
     labels: Tensor
+    view: View  # what makes any other image look like these
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def viewed(self, view: View) -> "Images":
+        """Images that are cut to size as they are read are cut to this view."""
+        return self
 
     @abstractmethod
     def read(
@@ -44,6 +50,12 @@ class PixelImages(Images):
 
     pixels: Tensor  # uint8 (N, H, W, 3), so that batches come out channels-last
     labels: Tensor
+
+    @property
+    def view(self) -> View:  # type: ignore[override]
+        _, height, width, _ = self.pixels.shape
+        size = height if height == width else (height, width)
+        return View(size, size, "bilinear")
 
     def read(
         self, batches: Sequence[Tensor], augment: Augmentation | None = None, seed: int = 0

@@ -3,32 +3,21 @@
 from typing import Any
 
 import torch.nn.functional as F
-from torch import Tensor
 
-from cil.data.curriculum import Session
 from cil.data.loader import Batch
 from cil.losses import softmax_distillation
-from cil.method import Distilling, Step, Terms
-from cil.nets.nearest_mean import NearestMean
+from cil.method import Distilling, Terms
+from cil.methods.nearest_mean import ByExemplarMeans
 from cil.nets.net import Output
 from cil.settings import Positive, Weight
 
 
-class ICaRL(Distilling):
+class ICaRL(ByExemplarMeans, Distilling):
     """Distils sigmoids, as FACIL does, or with a `temperature` a softmax, as PyCIL does."""
-
-    needs_memory = True
 
     def __init__(self, distillation: Weight, temperature: Positive | None, **parts: Any) -> None:
         super().__init__(**parts)
         self.distillation, self.temperature = distillation, temperature
-
-    def grow(self, session: Session) -> None:
-        super().grow(session)
-        self.nearest = NearestMean(len(session.seen), self.net.width)
-
-    def plan(self) -> list[Step]:
-        return [*super().plan(), self.update_means]
 
     def novel_loss(self, batch: Batch, out: Output) -> Terms:
         teacher = self.teacher(batch.x).logits
@@ -39,10 +28,3 @@ class ICaRL(Distilling):
             each = F.binary_cross_entropy_with_logits(old, teacher.sigmoid(), reduction="none")
             drift = each.sum(dim=1).mean()  # Algorithm 3
         return super().novel_loss(batch, out) | {"distillation": self.distillation * drift}
-
-    def update_means(self) -> None:
-        samples = self.exemplars()
-        self.nearest.means = self.class_means(samples, F.normalize(self.embed(samples)))
-
-    def scores(self, out: Output) -> Tensor:
-        return self.nearest(out.features)

@@ -6,7 +6,6 @@ from torch import Tensor
 
 from cil.data.curriculum import Session
 from cil.method import Method, Step
-from cil.nets.net import Output
 
 
 class IL2M(Method):
@@ -36,11 +35,12 @@ class IL2M(Method):
         self.initial[first:] = self.current[first:]
         self.confidence[first:] = logits[self.session.labels[samples] >= first].amax(dim=1).mean()
 
-    def scores(self, out: Output) -> Tensor:
+    def scores(self, features: Tensor) -> Tensor:
         """Where a new class wins, raise the old ones by what they have lost since (Eq. 1)."""
         factor = ratio(self.initial, self.current) * ratio(self.confidence[-1], self.confidence)
-        new_wins = out.logits.argmax(dim=1, keepdim=True) >= self.session.new.start
-        return torch.where(new_wins, out.logits * factor, out.logits)
+        logits = self.net.head(features)
+        new_wins = logits.argmax(dim=1, keepdim=True) >= self.session.new.start
+        return torch.where(new_wins, logits * factor, logits)
 
 
 def ratio(a: Tensor, b: Tensor) -> Tensor:

@@ -11,14 +11,13 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from cil.data.curriculum import Session
 from cil.data.loader import Batch
 from cil.losses import (
     cosine_distance,
 )
 from cil.method import Distilling, Parts, Phase, Step, Terms
+from cil.methods.nearest_mean import ByExemplarMeans
 from cil.nets.heads import ProxyHead
-from cil.nets.nearest_mean import NearestMean
 from cil.nets.net import Output
 from cil.recipe import Schedule
 from cil.settings import Weight
@@ -74,27 +73,11 @@ class PODNet(Distilling):
         head.blocks[-1].load_state_dict({"weight": length * centres})
 
 
-class PODNetNME(PODNet):
-    """Predicts by the nearest mean of exemplars and their mirror images."""
-
-    def grow(self, session: Session) -> None:
-        super().grow(session)
-        self.nearest = NearestMean(len(session.seen), self.net.width)
-
-    def plan(self) -> list[Step]:
-        return [*super().plan(), self.update_means]
-
-    def update_means(self) -> None:
-        def both_ways(x: Tensor) -> Tensor:
-            views = [x, x.flip(3)] if self.recipe.augment.flip else [x]
-            return torch.stack([F.normalize(self.net(v).features) for v in views]).mean(dim=0)
-
-        samples = self.exemplars()
-        features = self.infer(self.session.images, samples, both_ways)
-        self.nearest.means = self.class_means(samples, features)
-
-    def scores(self, out: Output) -> Tensor:
-        return self.nearest(out.features)
+class PODNetNME(ByExemplarMeans, PODNet):
+    def direction(self, x: Tensor) -> Tensor:
+        """Mirror images count too, where the data allows them."""
+        own = super().direction(x)
+        return (own + super().direction(x.flip(3))) / 2 if self.recipe.augment.flip else own
 
 
 def profile(stage: Tensor) -> Tensor:

@@ -64,7 +64,7 @@ class ConViT(Backbone):
             stages.append(x.unflatten(1, (side, side)).permute(0, 3, 1, 2))
         tokens, block = torch.cat(list(self.tokens), dim=1), self.last
         attended = _from_tokens(block.attn, block.norm1(tokens), block.norm1(x)).flatten(0, 1)
-        x = tokens.repeat(len(x), 1, 1).flatten(0, 1) + block.drop_path(attended)
+        x = tokens.repeat(x.shape[0], 1, 1).flatten(0, 1) + block.drop_path(attended)
         features = self.norm(_feed_forward(block, x)).to(tokens.dtype).view(-1, self.outputs)
         return [*stages, features[:, -self.widths[-1] :, None, None]], features
 
@@ -93,7 +93,7 @@ def _gated(attention: Any, x: Tensor) -> Tensor:
 def _from_tokens(attention: Any, tokens: Tensor, patches: Tensor) -> Tensor:
     """Each token attends to itself and to the patches, whose keys and values all tokens share."""
     count, width = tokens.shape[1:]
-    q, *own = _heads(attention.qkv(tokens), attention, 3).expand(-1, len(patches), -1, -1, -1)
+    q, *own = _heads(attention.qkv(tokens), attention, 3).expand(-1, patches.shape[0], -1, -1, -1)
     shared = _heads(F.linear(patches, attention.qkv.weight[width:]), attention, 2)
     k, v = (torch.cat(pair, dim=2) for pair in zip(own, shared, strict=True))
     itself = torch.eye(count, dtype=torch.bool, device=tokens.device)

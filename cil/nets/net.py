@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from cil import distributed
 from cil.nets.heads import Head
+from cil.view import View
 
 
 class Backbone(nn.Module):
@@ -19,6 +20,7 @@ class Backbone(nn.Module):
 
     widths: tuple[int, ...]  # channels of each stage; the last is the embedding's size
     statistics: tuple[Sequence[float], Sequence[float]] | None = None  # pretrained mean and std
+    view: View | None = None  # pretrained resizing and cropping
 
     @property
     def outputs(self) -> int:
@@ -110,10 +112,12 @@ class Net(nn.Module):
         self.head.grow(classes, self.width)
 
     def forward(self, x: Tensor) -> Output:
-        own = (x[distributed.share(len(x))] - self.mean) / self.std
+        count = x.shape[0]
+        own = x[distributed.share(count)] if distributed.size() > 1 else x
+        own = (own - self.mean) / self.std
         with self.autocast():
             stages, embeddings = zip(*(branch(own) for branch in self.branches), strict=True)
-        features = distributed.join(torch.cat(embeddings, dim=1), len(x))
+        features = distributed.join(torch.cat(embeddings, dim=1), count)
         embedding = features[:, -self.backbone.widths[-1] :]
         return Output(self.head(features), features, embedding, stages[-1])
 

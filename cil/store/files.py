@@ -40,6 +40,11 @@ def is_locked(path: Path) -> bool:
     return False
 
 
+def checksum(path: Path) -> str:
+    with path.expanduser().open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def digest(value: Any) -> str:
     """A short name for a JSON value, in which 1 and 1.0 are the same."""
     plain = json.loads(json.dumps(value), parse_int=lambda n: float(n) if len(n) < 16 else n)

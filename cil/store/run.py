@@ -38,6 +38,10 @@ class RunFolder:
         return self.path / "metrics.jsonl"
 
     @property
+    def analysis(self) -> Path:
+        return self.path / "analysis.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / ".lock"
 

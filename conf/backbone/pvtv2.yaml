@@ -2,6 +2,7 @@
 _target_: cil.nets.timm.Timm
 name: pvt_v2_b1
 pretrained: false
+weights: null
 size: ${if:${prefers.tiny},16,${by_data:128,224}}
 options:
   linear: ${if:${prefers.tiny},false,true}  # it pools to 7 x 7, more than a tiny map has

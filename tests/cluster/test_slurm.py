@@ -126,9 +126,8 @@ def test_a_queued_job_refuses_code_that_changed():
         assert states() == ["waiting"]
         time.sleep(1)
         own_regularizer("self.weight += 1")
-        shell(
-            f"scontrol update job={shell('squeue --noheader --partition=closed --format=%i')} partition=main"
-        )
+        job = shell("squeue --noheader --partition=closed --format=%i")
+        shell(f"scontrol update job={job} partition=main")
         assert "The code changed while this job was queued" in submitter.communicate()[1]
 
 

@@ -1,0 +1,1 @@
+"""The two papers' analyses of how representations move from session to session."""

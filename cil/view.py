@@ -1,0 +1,43 @@
+"""How an image of any size becomes a network's input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from PIL import Image
+from torchvision import transforms
+
+from cil.settings import Count
+
+
+@dataclass(frozen=True)
+class View:
+    """Training sees a random resized crop, and everything else the centre after `resize`."""
+
+    size: Count | tuple[Count, Count]  # a side, or height and width
+    resize: Count | tuple[Count, Count]  # the shorter side, or height and width
+    interpolation: Literal["bilinear", "bicubic"]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (self.size, self.size) if isinstance(self.size, int) else self.size
+
+    @property
+    def detail(self) -> int:
+        """A shorter side beyond this adds next to nothing."""
+        return 2 * (self.resize if isinstance(self.resize, int) else max(self.resize))
+
+    def transform(self, training: bool) -> Callable[[Image.Image], Image.Image]:
+        mode = transforms.InterpolationMode(self.interpolation)
+        if training:
+            return transforms.RandomResizedCrop(self.size, interpolation=mode)
+        steps = [transforms.Resize(self.resize, mode), transforms.CenterCrop(self.size)]
+        return transforms.Compose([_without_far_ends, *steps])
+
+
+def _without_far_ends(image: Image.Image) -> Image.Image:
+    """A thin strip would grow to gigabytes when resized, only for its middle to be cut out."""
+    longest = 16 * min(image.size)
+    if max(image.size) <= longest:
+        return image
+    return transforms.CenterCrop([min(side, longest) for side in image.size[::-1]])(image)
