@@ -123,3 +123,12 @@ def test_a_faulty_layout_is_named(counts, message):
     fill(**counts)
     with pytest.raises(UserError, match=message):
         Folder("p", 0.2, VIEW, 0).train()
+
+
+def test_an_image_replaced_by_one_of_the_same_name_and_size_is_noticed():
+    Path("p/a").mkdir(parents=True)
+    prints = set()
+    for colour in ("red", "blue"):
+        Image.new("RGB", (4, 4), colour).save("p/a/0.bmp")
+        prints.add(Folder("p", 0.2, VIEW, 0).train().fingerprint())
+    assert len(prints) == 2

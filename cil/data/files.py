@@ -17,7 +17,10 @@ from cil.data.augment import Augmentation
 from cil.data.decoding import Decoder
 from cil.data.images import Images
 from cil.errors import UserError
+from cil.store import files
 from cil.view import View
+
+MOST_HASHED_BYTES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,10 @@ class FileImages(Images):
         return dataclasses.replace(self, labels=self.labels.to(device))
 
     def fingerprint(self) -> str:
-        """By names and sizes: reading every byte would take minutes at each start."""
-        stamps = [(os.path.basename(path), os.stat(path).st_size) for path in self.paths.tolist()]
+        """By content. Where reading it all would hold up each start, by names and sizes."""
+        paths = self.paths.tolist()
+        sizes = [os.path.getsize(path) for path in paths]
+        stamps: list[object] = list(zip(map(os.path.basename, paths), sizes, strict=True))
+        if sum(sizes) <= MOST_HASHED_BYTES:
+            stamps = [files.checksum(Path(os.fsdecode(path))) for path in paths]
         return hashlib.sha256(repr([stamps, self.labels.tolist()]).encode()).hexdigest()

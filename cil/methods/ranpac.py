@@ -14,7 +14,7 @@ from cil.data.curriculum import Session
 from cil.methods.fixed import FixedFeatures
 from cil.settings import Count, Positive
 
-SHARPNESS = 12  # turns outputs near 0 and 1 into confidences, and changes no prediction
+SHARPNESS = 20  # turns outputs near 0 and 1 into confidences, and changes no prediction
 
 
 class RanPAC(FixedFeatures):

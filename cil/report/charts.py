@@ -132,7 +132,7 @@ def _heat_maps(table: Table) -> Iterator[Chart]:
         by_weight = sorted(group(rows, lambda row: row.differences[down]).items())
         for split in table.splits:
             lines = [_along(alike, split, across, f"{weight:g}") for weight, alike in by_weight]
-            if any(line.x for line in lines):
+            if sum(len(line.x) for line in lines) > 1:
                 title = f"{label}, {split}"
                 panels.append(Panel(title, "λ_aux", "Average accuracy (%)", lines, heat="λ_BD"))
     if panels:
