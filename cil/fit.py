@@ -81,7 +81,7 @@ class Fit(Callback):
         midway = self.epoch + (len(self.values) + 0.5) / len(self.loader)
         self.rate = self.phase.schedule.rate(midway)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.rate
+            group["lr"] = self.rate * group["factor"]
 
     def on_after_backward(self, *_: Any) -> None:
         distributed.average(p.grad for p in self.method.parameters() if p.grad is not None)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import torch
 
 from cil.errors import UserError
+from cil.nets.net import Net
 from cil.settings import Count
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -42,8 +43,9 @@ class Hardware:
         low = has_native_bfloat16(self.device) if self.precision == "auto" else None
         return torch.bfloat16 if low or self.precision in ("bf16", "bf16-mixed") else torch.float32
 
-    def prepare(self) -> None:
-        """Set this process up for fast, repeatable training."""
+    def prepare(self, net: Net) -> None:
+        """Set this process and the network up for fast, repeatable work."""
+        net.compute_dtype = self.dtype
         torch.backends.cudnn.deterministic = True
         if platform.libc_ver()[0] == "glibc":
             # By default glibc returns each freed activation to the kernel, and faults it in again.

@@ -63,6 +63,7 @@ class Method(LightningModule):
         super().__init__()
         self.net, self.memory, self.recipe = net, memory, recipe
         self.regularizers = nn.ModuleDict(regularizers)
+        self.show_progress: Callable[[float], None] = lambda done: None  # for a long plain step
         for regularizer in regularizers.values():
             regularizer.attach(net.backbone.widths)
         name = type(self).__name__
@@ -169,7 +170,9 @@ class Method(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return self.recipe.make_optimizer(trained, self.phase.schedule)
+        in_head = set(self.phase.net.head.parameters())
+        head, rest = ([p for p in trained if (p in in_head) == side] for side in (True, False))
+        return self.recipe.make_optimizer(head, rest, self.phase.schedule)
 
 
 class Distilling(Method):

@@ -56,12 +56,16 @@ class Recipe:
     clip_value: Positive | None = None  # of each element of the gradient
     mixup: Mixup | None = None
     repeats: Count = 1  # repeated augmentation, in main phases
+    head_lr_factor: Positive = 1.0  # a new head on pretrained weights has further to go
 
     def make_optimizer(
-        self, parameters: Sequence[nn.Parameter], schedule: Schedule
+        self, head: Sequence[nn.Parameter], rest: Sequence[nn.Parameter], schedule: Schedule
     ) -> torch.optim.Optimizer:
+        """Each group's rate is to be the schedule's, times its `factor`."""
+        parts = ((rest, 1.0), (head, self.head_lr_factor))
+        groups = [{"params": part, "factor": factor} for part, factor in parts if part]
         lr, decay = schedule.lr, schedule.weight_decay
         if self.optimizer == "adamw":
             betas = (self.momentum, ADAM_BETA_2)
-            return torch.optim.AdamW(parameters, lr, betas, weight_decay=decay, fused=True)
-        return torch.optim.SGD(parameters, lr, self.momentum, weight_decay=decay, fused=True)
+            return torch.optim.AdamW(groups, lr, betas, weight_decay=decay, fused=True)
+        return torch.optim.SGD(groups, lr, self.momentum, weight_decay=decay, fused=True)

@@ -93,6 +93,8 @@ class Runner:
     def _execute(self, step: Step) -> None:
         self._reseed()
         if not isinstance(step, Phase):
+            session = self.progress.session
+            self.method.show_progress = lambda done: self.observer.step(session, "reading", done)
             return step()
         Fit(
             self.method,
@@ -163,7 +165,7 @@ class Runner:
 def grow(method: Method, session: Session, seed: int) -> None:
     """Each regularizer has its own seed, so adding one changes no other initial weight."""
     seeds.reseed(seed, session.index, "grow")
-    method.grow(session)
+    method.to(session.labels.device).grow(session)
     for name, regularizer in method.regularizers.items():
         assert isinstance(regularizer, Regularizer)
         seeds.reseed(seed, session.index, "grow", name)

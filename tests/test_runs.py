@@ -66,6 +66,15 @@ def test_rates_drop_at_the_published_epochs(settings, base, novel):
         assert [e for e in range(1, schedule.epochs) if rate(e) < rate(e - 1)] == drops
 
 
+def test_the_head_can_have_a_higher_rate():
+    one_step = "method=finetune", "epochs=1", "data.classes=3", "recipe.batch_size=18"
+    states = [saved_state(run(*one_step, f"+recipe.head_lr_factor={f}")[0]) for f in (1, 2, 3)]
+    heads = [state.pop("net.head.blocks.0.weight") for state in states]
+    assert (heads[1] - heads[0]).norm() > 0
+    torch.testing.assert_close(heads[2] - heads[1], heads[1] - heads[0])
+    assert_same_bits(*({k: v for k, v in s.items() if "branches" in k} for s in states[:2]))
+
+
 def test_warm_up_and_cosine():
     rate = check(config.compose(["method=dytox"])["recipe"], Recipe, "recipe").base.rate
     assert [rate(1), rate(5), rate(250)] == pytest.approx([5e-5, 2.5e-4, 1.3e-4], rel=1e-3)

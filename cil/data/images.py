@@ -61,7 +61,7 @@ class PixelImages(Images):
         self, batches: Sequence[Tensor], augment: Augmentation | None = None, seed: int = 0
     ) -> Iterator[Tensor]:
         for number, batch in enumerate(batches):
-            x = self.pixels.index_select(0, batch).permute(0, 3, 1, 2)
+            x = self.pixels.index_select(0, batch.to(self.pixels.device)).permute(0, 3, 1, 2)
             yield augment(x, seeds.derive(seed, number)) if augment else x
 
     def select(self, samples: Tensor | slice, labels: Tensor | None = None) -> Images:

@@ -79,8 +79,7 @@ class Model:
     def method(self) -> Method:
         """A new copy of the trained method, on the best device."""
         hardware, method = Hardware(**self.config["trainer"]), build_method(self.config)
-        hardware.prepare()
-        method.net.compute_dtype = hardware.dtype
+        hardware.prepare(method.net)
         blank = self.exemplars.placeholders().to(hardware.device)
         curriculum = Curriculum(self.classes, self.tasks, blank, blank)
         for index in range(len(self.sizes)):

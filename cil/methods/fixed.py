@@ -34,8 +34,9 @@ class FixedFeatures(Method):
         """Batches of the new classes' features and labels, with weights that sum to 1 per class."""
         session, net = self.session, self.eval().net
         batches, counts = session.samples.split(self.recipe.batch_size), session.labels.bincount()
-        for samples, x in zip(batches, session.images.read(batches), strict=True):
+        for number, x in enumerate(session.images.read(batches)):
+            self.show_progress(number / len(batches))
             with torch.no_grad():
                 features = net(x).features
-            y = session.labels[samples]
+            y = session.labels[batches[number]]
             yield features, y, 1 / counts[y, None]

@@ -3,6 +3,7 @@ name: pretrained
 optimizer: adamw
 momentum: 0.9
 batch_size: 32
+head_lr_factor: 50
 augment:
   pad: ${data.pad}
   flip: ${data.flip}
