@@ -102,7 +102,7 @@ class Job:
     @cached_property
     def images(self) -> dict[str, Any]:
         train, test = self.curriculum.train, self.curriculum.test
-        view = dataclasses.asdict(train.view)
+        view = json.loads(json.dumps(dataclasses.asdict(train.view)))  # as it will be read back
         settings = ["images", self.config["data"], self.curriculum.names, view]
         content = self._once(settings, lambda: [train.fingerprint(), test.fingerprint()])
         return {"fingerprint": files.digest(content), "view": view}
