@@ -63,6 +63,16 @@ def test_a_restart_keeps_its_id_and_axis_and_seeds_share_a_group():
     assert column(other[1], "train/session")[:3] == [0, 0, 1]  # with its reused base session
 
 
+def test_a_job_that_resumes_into_another_jobs_base_logs_each_epoch_once():
+    with pytest.raises(Killed):
+        train(job := tiny_job("logger=wandb"), KillAfter(1))
+    train(tiny_job("split.step=1"))
+    assert train(tiny_job("logger=wandb"))["base_reused"]
+    folders = sorted(job.folder.path.glob("wandb/offline-run-*"))
+    rows = [row for folder in folders for row in read_back(folder)[1]]
+    assert column(rows, "train/total_epochs") == [1, 2, 3, 4, 5, 6]
+
+
 def test_the_dashboard_plots_what_runs_log(monkeypatch):
     sent = []
     monkeypatch.setattr(

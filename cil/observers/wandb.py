@@ -48,18 +48,13 @@ class WandB(Observer):
             ("session/*", SESSION_AXIS),
         ):
             self.run.define_metric(pattern, step_metric=axis)
-        self.metrics, self.sent_bytes = RunFolder(folder).metrics, overview["metrics_bytes"]
-        self.epochs = (
-            self.metrics.read_bytes()[: self.sent_bytes].count(b"\n") if self.sent_bytes else 0
-        )
+        self.metrics, kept = RunFolder(folder).metrics, overview["metrics_bytes"]
+        self.epochs = self.metrics.read_bytes()[:kept].count(b"\n") if kept else 0
 
     def epoch(self, row: Record) -> None:
         """Reads the rows from their file, which also has those of a reused base session."""
         assert self.run
-        with self.metrics.open("rb") as file:
-            file.seek(self.sent_bytes)
-            rows, self.sent_bytes = [json.loads(line) for line in file], file.tell()
-        for each in rows:
+        for each in map(json.loads, self.metrics.read_bytes().splitlines()[self.epochs :]):
             self.epochs += 1
             losses = {f"loss/{name}": value for name, value in each["loss"].items()}
             others = {
