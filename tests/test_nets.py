@@ -98,3 +98,18 @@ def test_bfloat16_gradients_are_right_where_a_map_has_shrunk_to_one_column():
         method.training_step(batch)["loss"].backward()
         taps = method.net.backbone.stages[3][0].first.conv.weight.grad.abs().sum((0, 1))
         assert taps.sum() == taps[1, 1] > 0  # only the centre tap meets a pixel
+
+
+@pytest.mark.parametrize("method", ["ucir", "wa", "podnet"])
+def test_gradients_stay_channels_last_through_every_kind_of_shortcut(method):
+    """In any other layout BatchNorm takes a slow path."""
+    net, layouts = backbone(f"method={method}", "backbone=resnet32"), []
+
+    def watch(layer, inputs, output):
+        last = torch.channels_last
+        output.register_hook(lambda grad: layouts.append(grad.is_contiguous(memory_format=last)))
+
+    for stage in net.stages[:-1]:
+        stage.register_forward_hook(watch)
+    net(torch.randn(2, 32, 32, 3).permute(0, 3, 1, 2))[1].square().sum().backward()
+    assert layouts == [True] * (len(net.stages) - 1)

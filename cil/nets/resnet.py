@@ -37,7 +37,8 @@ class PadShortcut(nn.Module):
         self.added = added
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.pad(x[..., ::2, ::2].permute(0, 2, 3, 1), (0, self.added)).permute(0, 3, 1, 2)
+        pixels = x.permute(0, 2, 3, 1)  # so that the gradient is channels-last too
+        return F.pad(pixels[:, ::2, ::2], (0, self.added)).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):
