@@ -2,10 +2,8 @@
 
 import contextlib
 import hashlib
-import random
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 
 
@@ -24,15 +22,7 @@ def generator(*place: object, device: torch.device | str = "cpu") -> torch.Gener
 
 @contextlib.contextmanager
 def borrowed(*place: object) -> Iterator[None]:
-    """Seed the global CPU generators, which image libraries draw from, and then put them back."""
-    states = random.getstate(), np.random.get_state(), torch.get_rng_state()
-    seed = derive(*place)
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    torch.default_generator.manual_seed(seed)
-    try:
+    """Seed the global CPU generator, which torchvision draws from, and then put it back."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(derive(*place))
         yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-        torch.set_rng_state(states[2])

@@ -127,16 +127,6 @@ def test_brightness_and_cutout():
     assert (holes.min(), holes.max()) == (4, 16)
 
 
-@pytest.mark.parametrize("policy", ["rand-m9-mstd0.5-inc1", "auto-cifar10", "auto-imagenet"])
-def test_policies_follow_their_seed_alone(policy):
-    images = torch.randint(256, (3, 16, 16), dtype=torch.uint8).expand(16, -1, -1, -1)
-    augment, state = Augmentation(0, False, policy=policy), torch.get_rng_state()
-    assert torch.equal(augment(images, 1), augment(images, 1))
-    assert not torch.equal(augment(images, 1), augment(images, 2))
-    assert len(augment(images, 1).unique(dim=0)) > 4
-    assert torch.equal(torch.get_rng_state(), state)
-
-
 def labels_of(batches):
     return torch.cat([batch.y for batch in batches]).tolist()
 

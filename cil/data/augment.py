@@ -1,20 +1,13 @@
 """Training augmentation, a whole batch at a time, on the batch's own device."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
-import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 
-from cil import seeds
+from cil.data.policies import Policy, apply_policy
 from cil.settings import Share, Whole
-
-Policy = Literal["rand-m9-mstd0.5-inc1", "auto-cifar10", "auto-imagenet", "simclr"]
 
 
 @dataclass(frozen=True)
@@ -34,8 +27,7 @@ class Augmentation:
             draw = torch.rand(len(images), 1, 1, 1, generator=rng, device=images.device)
             images = (images * (1 + self.brightness * (2 * draw - 1))).clamp_(max=255).byte()
         if self.policy:
-            with seeds.borrowed(seed):
-                images = _each(images, _transform(self.policy))
+            images = apply_policy(self.policy, images, seed)
         return _cut_out(images, self.cutout, rng) if self.cutout else images
 
 
@@ -64,24 +56,3 @@ def _cut_out(images: Tensor, side: int, rng: torch.Generator) -> Tensor:
 
     rows, columns = map(inside, images.shape[2:])
     return images * ~(rows[:, None, :, None] & columns[:, None, None, :])
-
-
-def _each(images: Tensor, transform: Callable[[Image.Image], Image.Image]) -> Tensor:
-    pixels = images.permute(0, 2, 3, 1).cpu().numpy()
-    changed = np.stack([np.asarray(transform(Image.fromarray(image))) for image in pixels])
-    return torch.from_numpy(changed).to(images.device).permute(0, 3, 1, 2)
-
-
-@functools.cache
-def _transform(policy: Policy) -> Callable[[Image.Image], Image.Image]:
-    if policy.startswith("rand"):
-        from timm.data import rand_augment_transform
-
-        return rand_augment_transform(policy, {"interpolation": Image.Resampling.BICUBIC})
-    from torchvision import transforms
-
-    if policy == "simclr":  # its colour distortion at strength 0.5
-        jitter = transforms.RandomApply([transforms.ColorJitter(0.4, 0.4, 0.4, 0.1)], p=0.8)
-        return transforms.Compose([jitter, transforms.RandomGrayscale(0.2)])
-    published = transforms.AutoAugmentPolicy(policy.removeprefix("auto-"))
-    return transforms.AutoAugment(published, fill=[128] * 3)

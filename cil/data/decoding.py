@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from cil import distributed, seeds
+from cil import seeds
 from cil.data import folders
-from cil.data.augment import Augmentation
 from cil.errors import UserError
 from cil.view import View
 
@@ -26,8 +25,7 @@ class Decoder(Dataset[Decoded]):
 
     batches: Sequence[Any]  # of paths
     view: View
-    augment: Augmentation | None = None
-    seed: int = 0
+    crop_seeds: Sequence[int] = ()  # one for each batch; without them, crops are central
 
     def stream(self, workers: int | None = None, pin: bool = False) -> Iterator[Decoded]:
         if workers is None:
@@ -39,17 +37,13 @@ class Decoder(Dataset[Decoded]):
         return len(self.batches)
 
     def __getitem__(self, number: int) -> Decoded:
-        paths, crop = self.batches[number], self.view.transform(training=bool(self.augment))
-        seed = seeds.derive(self.seed, number, distributed.rank())
+        paths, crop = self.batches[number], self.view.transform(training=bool(self.crop_seeds))
         pixels, faults = np.zeros((len(paths), *self.view.shape, 3), np.uint8), {}
-        with seeds.borrowed(seed, "crop"):
+        with seeds.borrowed(*self.crop_seeds[number : number + 1], "crop"):
             for row, path in enumerate(paths):
                 try:
                     image = folders.decode(os.fsdecode(path), self.view.detail)
                     pixels[row] = np.asarray(crop(image))
                 except UserError as error:  # raised here, it would come inside a traceback
                     faults[row] = str(error)
-        x = torch.from_numpy(pixels)
-        if self.augment:
-            x = self.augment(x.permute(0, 3, 1, 2), seed).permute(0, 2, 3, 1).contiguous()
-        return x, faults
+        return torch.from_numpy(pixels), faults

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cil import distributed
+from cil import distributed, seeds
 from cil.data import folders
 from cil.data.augment import Augmentation
 from cil.data.decoding import Decoder
@@ -50,12 +50,16 @@ class FileImages(Images):
     ) -> Iterator[Tensor]:
         device = self.labels.device
         own = [self.paths[batch[distributed.share(len(batch))].cpu().numpy()] for batch in batches]
-        decoded = Decoder(own, self.view, augment, seed).stream(self.workers, device.type == "cuda")
-        for batch, (pixels, faults) in zip(batches, decoded, strict=True):
+        draws = [seeds.derive(seed, number, distributed.rank()) for number in range(len(own))]
+        decoder = Decoder(own, self.view, draws if augment else ())
+        decoded = decoder.stream(self.workers, pin=device.type == "cuda")
+        for batch, draw, (pixels, faults) in zip(batches, draws, decoded, strict=True):
             if faults:
                 raise UserError("\n".join(faults.values()))
-            whole = distributed.join(pixels.to(device, non_blocking=True), len(batch))
-            yield whole.permute(0, 3, 1, 2)
+            pixels = pixels.to(device, non_blocking=True)
+            if augment:
+                pixels = augment(pixels.permute(0, 3, 1, 2), draw).permute(0, 2, 3, 1).contiguous()
+            yield distributed.join(pixels, len(batch)).permute(0, 3, 1, 2)
 
     def select(self, samples: Tensor | slice, labels: Tensor | None = None) -> Images:
         index = samples if isinstance(samples, slice) else samples.cpu().numpy()
