@@ -1,4 +1,4 @@
-"""Execute a method's plans, session by session, saving after every epoch and every step."""
+"""Execute a method's plans, session by session, saving as it goes."""
 
 import contextlib
 import time
@@ -18,6 +18,10 @@ from cil.store import files
 from cil.store.checkpoint import Checkpoint, State
 from cil.store.run import RunFolder
 
+# Where epochs are short, saving after each would take longer than training.
+WORK_PER_SAVE = 50  # seconds of training for each second of saving
+MOST_UNSAVED_SECONDS = 30
+
 
 @dataclass
 class Runner:
@@ -29,6 +33,8 @@ class Runner:
     folder: RunFolder
     observer: Observer
     saved: Checkpoint = field(default_factory=Checkpoint)
+    unsaved_rows: list[Row] = field(default_factory=list)
+    next_save: float = 0.0
 
     def run(self) -> dict[str, Any]:
         """Go on from `saved` to the end, and return the results."""
@@ -83,11 +89,10 @@ class Runner:
                 self._execute(phase)
             if leader and progress.base_reused:
                 self.folder.trim_metrics(0)
-                for row in base.adopt():
-                    progress.metrics_bytes = self.folder.append_metrics(row)
+                self.unsaved_rows = base.adopt()
                 self.observer.note(f"Reusing base session {base.key}, which another run trained.")
             elif leader:
-                base.publish(self.folder.read_metrics())
+                base.publish([*self.folder.read_metrics(), *self.unsaved_rows])
         self._finish_step()
 
     def _execute(self, step: Step) -> None:
@@ -109,10 +114,10 @@ class Runner:
         seeds.reseed(self.config["seed"], self.progress.session, self.progress.step)
 
     def _finish_epoch(self, row: Row, optimizer: State) -> None:
-        if distributed.is_leader():
-            self.progress.metrics_bytes = self.folder.append_metrics(row)
+        self.unsaved_rows.append(row)
         self.progress.epoch = row["epoch"]
-        self._save(optimizer)
+        if time.perf_counter() >= self.next_save:
+            self._save(optimizer)
         self.observer.epoch(row)
 
     def _finish_step(self) -> None:
@@ -138,9 +143,13 @@ class Runner:
 
     def _save(self, optimizer: State) -> None:
         self._tick()
+        rows, self.unsaved_rows = self.unsaved_rows, []
         if distributed.is_leader():
+            self.progress.metrics_bytes = self.folder.append_metrics(rows)
             state = self.method.state_dict()
             Checkpoint(self.progress, state, optimizer).write(self.folder.checkpoint)
+        now = time.perf_counter()
+        self.next_save = now + min(WORK_PER_SAVE * (now - self.clock), MOST_UNSAVED_SECONDS)
 
     def _write_results(self) -> dict[str, Any]:
         progress = self.progress
@@ -160,6 +169,12 @@ class Runner:
         if distributed.is_leader():
             files.write_json(self.folder.results, results)
         return results
+
+
+def regrow(method: Method, curriculum: Curriculum) -> None:
+    """Give a new method the shapes that it has after the last session, to load its state."""
+    for index in range(len(curriculum.tasks)):
+        grow(method, curriculum.session(index), seed=0)
 
 
 def grow(method: Method, session: Session, seed: int) -> None:

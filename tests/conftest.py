@@ -19,3 +19,9 @@ pytest.register_assert_rewrite("tests.helpers")
 def _own_folder_and_seed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _save_after_every_epoch(monkeypatch):
+    """So that a kill lands on a known checkpoint, however fast the machine is."""
+    monkeypatch.setattr("cil.runner.MOST_UNSAVED_SECONDS", 0)

@@ -41,6 +41,22 @@ def test_what_a_run_stores():
     }
 
 
+def test_short_epochs_are_saved_together_and_a_kill_between_saves_loses_no_row(monkeypatch):
+    def rows(job):
+        return [row | {"seconds": None} for row in job.folder.read_metrics()]
+
+    whole, _ = run("epochs=4", out="whole")
+    monkeypatch.setattr("cil.runner.WORK_PER_SAVE", 1e12)
+    monkeypatch.setattr("cil.runner.MOST_UNSAVED_SECONDS", 1e6)
+    killed = interrupted("epochs=4", epochs=3)
+    assert Checkpoint.read(killed.folder.checkpoint).progress.epoch == len(rows(killed)) == 1
+    resumed, _ = run("epochs=4")
+    assert_same_bits(saved_state(whole), saved_state(resumed))
+    assert rows(resumed) == rows(whole)
+    sharing, _ = run("epochs=4", "split.step=3")
+    assert rows(sharing)[:4] == rows(whole)[:4]
+
+
 def test_each_phase_takes_its_steps_from_its_own_first_rate():
     job, _ = run("method=eeil", "epochs=4", "memory.per_class=2", "data.classes=5")
     rows = [(row["phase"], row["steps"], round(row["lr"], 6)) for row in job.folder.read_metrics()]

@@ -12,7 +12,7 @@ from cil.deploy.model import AnyPath, Model
 from cil.job import MODEL
 from cil.method import Method
 from cil.reopen import finished_results, job_of, stored_config
-from cil.runner import grow
+from cil.runner import regrow
 from cil.settings import check
 from cil.store.checkpoint import Checkpoint
 from cil.store.run import RunFolder
@@ -26,8 +26,7 @@ def export(run: AnyPath, data_root: AnyPath | None = None) -> Model:
     state, whole = Checkpoint.read(folder.checkpoint).method, stored_config(results)
     if results["sessions"][-1]["exemplars"]:
         job = job_of(results, Path(data_root) if data_root else None)
-        for index in range(len(job.curriculum.tasks)):
-            grow(job.method, job.curriculum.session(index), seed=0)
+        regrow(job.method, job.curriculum)
         job.method.load_state_dict(state)
         state, exemplars = compact(job.method, job.curriculum.train)
     else:

@@ -26,7 +26,7 @@ from cil.method import Method
 from cil.nets.heads import Head
 from cil.nets.net import Backbone
 from cil.regularizer import Regularizer
-from cil.runner import grow
+from cil.runner import regrow
 from cil.settings import Config, check
 from cil.store import code, files
 from cil.view import View
@@ -81,9 +81,7 @@ class Model:
         hardware, method = Hardware(**self.config["trainer"]), build_method(self.config)
         hardware.prepare(method.net)
         blank = self.exemplars.placeholders().to(hardware.device)
-        curriculum = Curriculum(self.classes, self.tasks, blank, blank)
-        for index in range(len(self.sizes)):
-            grow(method, curriculum.session(index), self.config["seed"])
+        regrow(method, Curriculum(self.classes, self.tasks, blank, blank))
         try:
             method.load_state_dict(self.state)
         except RuntimeError as error:

@@ -6,7 +6,7 @@ import json
 import os
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -104,10 +104,11 @@ class RunFolder:
         with files.writing(path), path.open("a", encoding="utf-8", errors="replace") as file:
             file.write(f"{header}{time.strftime('%Y-%m-%d %H:%M:%S')} {message}\n")
 
-    def append_metrics(self, row: Mapping[str, Any]) -> int:
-        """Add one epoch's row, and return the file's new size."""
+    def append_metrics(self, rows: Iterable[Mapping[str, Any]]) -> int:
+        """Add some epochs' rows, and return the file's new size."""
         with files.writing(self.metrics), self.metrics.open("ab") as file:
-            file.write(json.dumps({"format": files.FORMAT, **row}).encode() + b"\n")
+            for row in rows:
+                file.write(json.dumps({"format": files.FORMAT, **row}).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
             return file.tell()
