@@ -1,6 +1,6 @@
 """Time one training step of the first later session, for several commands side by side.
 
-    python benchmarks/steps.py "experiment=small data.root=cifar100" reg=none "reg=[incbd,aux]"
+    python -m benchmarks.steps "experiment=small data.root=cifar100" reg=none "reg=[incbd,aux]"
 
 The first argument is shared. Steps of the variants alternate, so that noise hits all alike.
 """

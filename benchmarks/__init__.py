@@ -1,0 +1,1 @@
+"""Timings. `make bench` runs `training` and `commands`."""
