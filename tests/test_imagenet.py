@@ -13,15 +13,7 @@ from cil import config
 from cil.errors import UserError
 from cil.job import Job
 from cil.train import train
-from tests.helpers import (
-    METHODS,
-    ROOT,
-    KillAfter,
-    Killed,
-    assert_same_bits,
-    saved_state,
-    tiny_job,
-)
+from tests.helpers import METHODS, ROOT, KillAfter, Killed, assert_same_bits, saved_state, tiny_job
 
 
 def class_set(name):

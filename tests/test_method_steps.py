@@ -10,14 +10,7 @@ from cil.fit import enter
 from cil.methods.nearest_mean import SHARPNESS
 from cil.methods.podnet import cluster
 from cil.runner import grow
-from tests.helpers import (
-    assert_same_bits,
-    first_batch,
-    method_in_session,
-    run,
-    shake,
-    tiny_job,
-)
+from tests.helpers import assert_same_bits, first_batch, method_in_session, run, shake, tiny_job
 
 close = torch.testing.assert_close
 

@@ -7,10 +7,7 @@ from torch import Tensor
 
 from cil.data.curriculum import Session
 from cil.data.loader import Batch
-from cil.losses import (
-    cross_entropy,
-    mean_kl_distillation,
-)
+from cil.losses import cross_entropy, mean_kl_distillation
 from cil.method import Distilling, Step, Terms
 from cil.nets.net import Output
 from cil.recipe import Schedule

@@ -8,9 +8,7 @@ from torch import Tensor
 
 from cil.data.curriculum import Session
 from cil.data.loader import Batch
-from cil.losses import (
-    cross_entropy,
-)
+from cil.losses import cross_entropy
 from cil.method import Distilling, Phase, Step, Terms
 from cil.nets.net import Output
 from cil.recipe import Schedule

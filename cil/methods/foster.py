@@ -9,10 +9,7 @@ from torch import Tensor, nn
 
 from cil.data.curriculum import Session
 from cil.data.loader import Batch
-from cil.losses import (
-    cross_entropy,
-    softmax_distillation,
-)
+from cil.losses import cross_entropy, softmax_distillation
 from cil.method import Method, Parts, Phase, Step, Terms
 from cil.nets.heads import LinearHead
 from cil.nets.net import Net, Output

@@ -12,9 +12,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from cil.data.loader import Batch
-from cil.losses import (
-    cosine_distance,
-)
+from cil.losses import cosine_distance
 from cil.method import Distilling, Parts, Phase, Step, Terms
 from cil.methods.nearest_mean import ByExemplarMeans
 from cil.nets.heads import ProxyHead
