@@ -13,6 +13,7 @@ import pytest
 from cil import config
 from cil.cli import main
 from cil.job import Job
+from cil.report.runs import read_runs
 from cil.train import train
 from tests.helpers import ROOT, TINY
 
@@ -65,6 +66,17 @@ def test_every_training_command_in_the_docs_composes():
     assert len(commands) > 5
     for command in commands:
         assert main(["train", *command.replace("'", "").split(), "--cfg", "job"]) == 0
+
+
+def test_the_stored_runs_open_and_hold_the_figures_of_the_docs():
+    found = read_runs(ROOT / "docs/runs")
+    assert found.runs and not found.damaged and not found.unfinished
+    page = (ROOT / "docs/results.md").read_text()
+    for run in found.runs:
+        results = run.results
+        base, last = (results["sessions"][index]["accuracy"] for index in (0, -1))
+        average = results["average_incremental_accuracy"]
+        assert f"| `{run.method}` | {base:.2f} | {last:.2f} | {average:.2f} |" in page
 
 
 def test_the_examples_of_extending_run(tmp_path, monkeypatch):
