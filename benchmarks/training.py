@@ -90,6 +90,8 @@ def session_seconds(job: Job) -> float:
 
 def measure(timer: Callable[[Job], float], settings: Config) -> tuple[float, float]:
     """Seconds, and the peak gigabytes of the host or of the GPU."""
+    # Loader workers would inherit the fork server, and spend seconds on imports.
+    multiprocessing.set_start_method("fork", force=True)
     seconds = timer(job := Job(settings))
     if job.hardware.device.type == "cuda":
         return seconds, torch.cuda.max_memory_allocated() / 1e9
