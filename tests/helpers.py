@@ -24,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 LAUNCH = [sys.executable, str(ROOT / "launch.py")]
 METHODS = config.choices("method")
 REGULARIZERS = [name for name in config.choices("reg") if name != "none"]
+ALL_REGULARIZERS = f"reg=[{','.join(REGULARIZERS)}]"
 
 # Sessions of 3, 2 and 1 classes, with two or three steps an epoch.
 TINY = (

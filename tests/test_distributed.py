@@ -15,8 +15,8 @@ from cil.launch.status import find_runs
 from cil.train import train
 from cil.view import View
 from tests.helpers import (
+    ALL_REGULARIZERS,
     METHODS,
-    REGULARIZERS,
     KillAfter,
     Killed,
     assert_same_bits,
@@ -29,8 +29,6 @@ from tests.helpers import (
     scores,
     tiny_job,
 )
-
-ALL_REGULARIZERS = f"reg=[{','.join(REGULARIZERS)}]"
 
 
 def on_two_ranks(work, *arguments):

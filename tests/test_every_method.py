@@ -13,6 +13,7 @@ from cil.job import Job
 from cil.store.checkpoint import Checkpoint
 from cil.train import train
 from tests.helpers import (
+    ALL_REGULARIZERS,
     METHODS,
     REGULARIZERS,
     Killed,
@@ -25,7 +26,6 @@ from tests.helpers import (
 )
 
 pytestmark = pytest.mark.parametrize("method", [f"method={name}" for name in METHODS])
-ALL_REGULARIZERS = f"reg=[{','.join(REGULARIZERS)}]"
 
 
 def test_builds_at_full_size_with_no_other_option(method):

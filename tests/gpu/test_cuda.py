@@ -10,8 +10,8 @@ from timm.layers import DropPath
 from cil.data.loader import Batch
 from cil.train import train
 from tests.helpers import (
+    ALL_REGULARIZERS,
     METHODS,
-    REGULARIZERS,
     KillAfter,
     Killed,
     assert_same_bits,
@@ -23,7 +23,6 @@ from tests.helpers import (
 
 pytestmark = pytest.mark.parametrize("method", [f"method={name}" for name in METHODS])
 DEVICE = os.environ.get("CHECK_DEVICE", "cuda")
-ALL_REGULARIZERS = f"reg=[{','.join(REGULARIZERS)}]"
 
 
 def test_trains_and_resumes_to_the_same_bits(method):
