@@ -80,6 +80,28 @@ def test_other_backbones_train_with_every_regularizer(settings):
     assert min(job.folder.read_metrics()[0]["loss"][name] for name in ("aux", "incbd")) > 0
 
 
+@pytest.mark.parametrize("name", ["convit", "pvtv2"])
+def test_attention_in_bfloat16_gives_float32s_gradients_and_leaves_inference_alone(name):
+    net, x = backbone(f"backbone={name}", "experiment=demo"), torch.randn(4, 3, 16, 16)
+
+    def embed(low):
+        torch.manual_seed(0)
+        with torch.autocast("cpu", torch.bfloat16, enabled=low):
+            return net(x)[1]
+
+    def gradient(low):
+        parts = torch.autograd.grad(embed(low)[:, 0].sum(), [*net.parameters()], allow_unused=True)
+        return torch.cat([part.flatten() for part in parts if part is not None])
+
+    net.eval()
+    before = embed(low=True)
+    net.train()
+    exact, rounded = gradient(low=False), gradient(low=True)
+    assert 0 < (rounded - exact).norm() < 0.03 * exact.norm()
+    net.eval()
+    assert torch.equal(embed(low=True), before)
+
+
 @pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
 def test_precision_follows_the_hardware(native, dtype, monkeypatch):
     monkeypatch.setattr("cil.hardware.has_native_bfloat16", lambda device: native)

@@ -85,9 +85,9 @@ def _gated(attention: Any, x: Tensor) -> Tensor:
         offsets = attention.get_rel_indices(x.shape[1])[0]
         gate = attention.gating_param.sigmoid()[:, None, None]
         by_position = gate * attention.pos_proj(offsets).permute(2, 0, 1).softmax(dim=2)
-    by_content = (1 - gate).to(v.dtype) * F.scaled_dot_product_attention(q, k, v)
-    mixed = by_content + torch.einsum("hij,bhjd->bhid", by_position.to(v.dtype), v)
-    return attention.proj(mixed.transpose(1, 2).flatten(2))
+    by_content = (attention.scale * q @ k.mT).softmax(dim=3)
+    weights = torch.addcmul(by_position.to(v.dtype), (1 - gate).to(v.dtype), by_content)
+    return attention.proj((weights @ v).transpose(1, 2).flatten(2))
 
 
 def _from_tokens(attention: Any, tokens: Tensor, patches: Tensor) -> Tensor:

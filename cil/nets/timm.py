@@ -45,6 +45,7 @@ class Timm(Backbone):
             )
             smooth: Any = "bilinear" if published["interpolation"] == "bilinear" else "bicubic"
             self.view = View(self.size, (side, side) if squash else side, smooth)
+        self.fusable = [m for m in self.model.modules() if getattr(m, "fused_attn", False)]
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         try:
             with torch.no_grad():
@@ -57,6 +58,9 @@ class Timm(Backbone):
         self.widths = (*(stage.shape[1] for stage in stages[:-1]), embedding.shape[1])
 
     def forward(self, x: Tensor) -> tuple[list[Tensor], Tensor]:
+        # On a CPU in bfloat16, fused attention's backward pass is several times slower.
+        for attention in self.fusable:
+            attention.fused_attn = not (self.training and torch.is_autocast_enabled("cpu"))
         last, stages = self.model.forward_intermediates(resize(x, self.size))
         return stages, self.model.forward_head(last, pre_logits=True).float()
 
