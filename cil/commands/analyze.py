@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from cil.commands import options as shared
+from cil.imports import preload
 
 SCALARS = (
     *("weight_distance_to_base", "weight_distance_to_previous"),
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    preload("cil.analysis.run")
     from cil.analysis.run import analyze, results_to_analyze
     from cil.store.run import RunFolder
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from cil.commands import options as shared
+from cil.imports import preload
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     shared.check_model_out(options, options.run)
+    preload("cil.deploy")
     from cil.deploy import export, save_onnx
 
     is_model = options.run.is_file()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cil.commands import options as shared
 from cil.errors import UserError
+from cil.imports import preload
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("--test-share must be at least 0, and below 1.")
     if options.out.suffix.lower() == ".onnx":
         raise UserError("Extend into a .cil file, then `cil export` that as ONNX.")
+    preload("cil.deploy")
     from cil.deploy import extend
     from cil.observers.console import Printed
 

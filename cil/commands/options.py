@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cil.errors import UserError
+from cil.imports import preload
 
 if TYPE_CHECKING:
     from cil.deploy import Model
@@ -36,6 +37,7 @@ def _importable(text: str) -> Path:
 
 
 def load_model(options: argparse.Namespace, path: Path) -> "Model":
+    preload("cil.deploy")
     from cil.deploy import Model
 
     return Model.load(path, trusted=options.config_dir)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cil.errors import UserError, suggest
+from cil.imports import preload
 
 EXAMPLES = """examples:
   cil train method=ucir reg=rfc split=b50s5 experiment=demo
@@ -58,6 +59,7 @@ def run(options: argparse.Namespace) -> None:
     if options.dry_run:
         print(*(" ".join(each) for each in runs), sep="\n", flush=True)
 
+    preload("cil.train")
     from cil.job import Job
     from cil.launch import sweep
     from cil.train import train

@@ -2,7 +2,6 @@
 unclaimed task, so the queue outlives the terminal that submitted it."""
 
 import contextlib
-import importlib
 import multiprocessing
 import os
 import shlex
@@ -16,6 +15,7 @@ import torch
 from filelock import FileLock
 
 from cil.errors import UserError
+from cil.imports import preload
 from cil.launch.launcher import Launcher, pin_code
 from cil.launch.task import Task
 from cil.settings import Count
@@ -82,7 +82,7 @@ def _work(tasks: Sequence[Task], folder: Path, number: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, for SLURM's sake
     with FileLock(folder / f"{number}.lock"):
         (folder / f"{number}.started").touch()
-        importlib.import_module("cil.train")  # once, for all the forks
+        preload("cil.train")  # once, for all the forks
         for index, task in enumerate(tasks):
             try:
                 (folder / f"{index}.claimed").touch(exist_ok=False)

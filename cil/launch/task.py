@@ -7,6 +7,7 @@ from pathlib import Path
 import submitit
 
 from cil.errors import UserError
+from cil.imports import preload
 from cil.settings import Config
 from cil.store.run import RunFolder
 
@@ -23,6 +24,7 @@ class Task(submitit.helpers.Checkpointable):
     def __call__(self) -> None:
         try:
             # Only now, so that submitit hears signals during the seconds that these take.
+            preload("cil.train")
             from cil.job import Job
             from cil.train import train
 
