@@ -44,7 +44,9 @@ def plain_loader(images: Images, batch_size: int, training: bool) -> DataLoader:
     if training:
         steps.insert(0, transforms.RandomHorizontalFlip())
     if isinstance(images, FileImages):
-        steps.insert(0, images.view.transform(training))
+        view = images.view
+        central = [transforms.Resize(view.resize), transforms.CenterCrop(view.size)]
+        steps[:0] = [transforms.RandomResizedCrop(view.size)] if training else central
     elif training:
         steps.insert(0, transforms.RandomCrop(images.view.shape, padding=4))
     dataset = OneByOne(images, transforms.Compose(steps))

@@ -2,9 +2,12 @@
 
 import contextlib
 import hashlib
+import threading
 from collections.abc import Iterator
 
 import torch
+
+_BORROWING = threading.Lock()
 
 
 def derive(*place: object) -> int:
@@ -23,6 +26,6 @@ def generator(*place: object, device: torch.device | str = "cpu") -> torch.Gener
 @contextlib.contextmanager
 def borrowed(*place: object) -> Iterator[None]:
     """Seed the global CPU generator, which torchvision draws from, and then put it back."""
-    with torch.random.fork_rng(devices=[]):
+    with _BORROWING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive(*place))
         yield

@@ -1,12 +1,13 @@
 """How an image of any size becomes a network's input."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from PIL import Image
 from torchvision import transforms
+from torchvision.transforms.functional import resized_crop
 
+from cil import seeds
 from cil.settings import Count
 
 
@@ -27,12 +28,16 @@ class View:
         """A shorter side beyond this adds next to nothing."""
         return 2 * (self.resize if isinstance(self.resize, int) else max(self.resize))
 
-    def transform(self, training: bool) -> Callable[[Image.Image], Image.Image]:
+    def cut(self, image: Image.Image, seed: int | None = None) -> Image.Image:
+        """A random part of the image, or without a seed its centre."""
         mode = transforms.InterpolationMode(self.interpolation)
-        if training:
-            return transforms.RandomResizedCrop(self.size, interpolation=mode)
-        steps = [transforms.Resize(self.resize, mode), transforms.CenterCrop(self.size)]
-        return transforms.Compose([_without_far_ends, *steps])
+        if seed is None:
+            image = transforms.Resize(self.resize, mode)(_without_far_ends(image))
+            return transforms.CenterCrop(self.size)(image)
+        crop = transforms.RandomResizedCrop(self.size)
+        with seeds.borrowed(seed):
+            box = crop.get_params(image, crop.scale, crop.ratio)
+        return resized_crop(image, *box, crop.size, mode)
 
 
 def _without_far_ends(image: Image.Image) -> Image.Image:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from cil.data import folders
+from cil.data.decoding import Decoder
 from cil.data.own import Folder
 from cil.errors import UserError
 from cil.view import View
@@ -56,6 +58,7 @@ def test_an_image_however_it_was_saved(name, saved, clean, tolerance):
     assert np.abs(decoded - expected).mean() <= tolerance
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [12_500, 60_000])
 def test_a_huge_image_is_refused_by_name_without_being_decoded(side):
     Path("huge.ppm").write_bytes(f"P6 {side} {side} 255 ".encode())
@@ -65,8 +68,22 @@ def test_a_huge_image_is_refused_by_name_without_being_decoded(side):
 
 @pytest.mark.parametrize("size", [(1, 1), (40_000, 1), (3, 900)])
 def test_any_size_fits_the_view(size):
-    for training in (False, True):
-        assert VIEW.transform(training)(Image.new("RGB", size)).size == (16, 16)
+    for seed in (None, 0):
+        assert VIEW.cut(Image.new("RGB", size), seed).size == (16, 16)
+
+
+def test_each_image_has_its_own_crop_whichever_thread_or_process_decodes_it(monkeypatch):
+    COLOUR.save("image.png")
+    decoder = Decoder([["image.png"] * 40] * 2, VIEW, crop_seeds=[0, 1])
+
+    def pixels(threads, workers):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        return torch.cat([batch for batch, _ in decoder.stream(torch.device("cpu"), workers)])
+
+    before, alone = torch.get_rng_state(), pixels(1, 0)
+    assert len(alone.unique(dim=0)) > 75
+    assert torch.equal(pixels(8, None), alone) and torch.equal(pixels(1, 2), alone)
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def fill(**counts):

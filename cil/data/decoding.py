@@ -1,7 +1,9 @@
-"""Decode batches of image files in worker processes, a few batches ahead."""
+"""Decode batches of image files: in threads, or for a GPU in processes that work ahead."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,35 +17,48 @@ from cil.data import folders
 from cil.errors import UserError
 from cil.view import View
 
-MOST_DEFAULT_WORKERS = 16
+MOST_AT_ONCE = 16  # images, unless more workers are asked for
 Decoded = tuple[Tensor, dict[int, str]]  # uint8 (N, H, W, 3), and why some rows are left black
 
 
 @dataclass
 class Decoder(Dataset[Decoded]):
-    """An item is a whole batch with its own seed, so the number of workers changes no bit."""
+    """An item is a whole batch. Each image has its own seed, so who decodes it changes no bit."""
 
     batches: Sequence[Any]  # of paths
     view: View
     crop_seeds: Sequence[int] = ()  # one for each batch; without them, crops are central
 
-    def stream(self, workers: int | None = None, pin: bool = False) -> Iterator[Decoded]:
+    def stream(self, device: torch.device, workers: int | None = None) -> Iterator[Decoded]:
+        on_gpu = device.type == "cuda"
         if workers is None:
-            workers = min(MOST_DEFAULT_WORKERS, torch.get_num_threads(), max(0, len(self) - 1))
+            # A CPU has no idle cores to work ahead on, and after each fork it would have to
+            # fault in all the memory of its activations again.
+            workers = min(_cores(), max(0, len(self) - 1)) if on_gpu else 0
         rng = torch.Generator()  # or the loader would draw from the network's
-        return iter(DataLoader(self, None, num_workers=workers, pin_memory=pin, generator=rng))
+        return iter(DataLoader(self, None, num_workers=workers, pin_memory=on_gpu, generator=rng))
 
     def __len__(self) -> int:
         return len(self.batches)
 
     def __getitem__(self, number: int) -> Decoded:
-        paths, crop = self.batches[number], self.view.transform(training=bool(self.crop_seeds))
-        pixels, faults = np.zeros((len(paths), *self.view.shape, 3), np.uint8), {}
-        with seeds.borrowed(*self.crop_seeds[number : number + 1], "crop"):
-            for row, path in enumerate(paths):
-                try:
-                    image = folders.decode(os.fsdecode(path), self.view.detail)
-                    pixels[row] = np.asarray(crop(image))
-                except UserError as error:  # raised here, it would come inside a traceback
-                    faults[row] = str(error)
-        return torch.from_numpy(pixels), faults
+        paths, faults = self.batches[number], {}
+        pixels = np.zeros((len(paths), *self.view.shape, 3), np.uint8)
+
+        def fill(row: int) -> None:
+            seed = seeds.derive(self.crop_seeds[number], row) if self.crop_seeds else None
+            try:
+                image = folders.decode(os.fsdecode(paths[row]), self.view.detail)
+                pixels[row] = np.asarray(self.view.cut(image, seed))
+            except UserError as error:  # raised here, it would come inside a traceback
+                faults[row] = str(error)
+
+        # Pillow warns of oddities that it copes with. Its decoders run without the GIL.
+        with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(_cores()) as threads:
+            list(threads.map(fill, range(len(paths))))
+        return torch.from_numpy(pixels), dict(sorted(faults.items()))
+
+
+def _cores() -> int:
+    """One, in a worker process."""
+    return min(MOST_AT_ONCE, torch.get_num_threads())

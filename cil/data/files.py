@@ -52,7 +52,7 @@ class FileImages(Images):
         own = [self.paths[batch[distributed.share(len(batch))].cpu().numpy()] for batch in batches]
         draws = [seeds.derive(seed, number, distributed.rank()) for number in range(len(own))]
         decoder = Decoder(own, self.view, draws if augment else ())
-        decoded = decoder.stream(self.workers, pin=device.type == "cuda")
+        decoded = decoder.stream(device, self.workers)
         for batch, draw, (pixels, faults) in zip(batches, draws, decoded, strict=True):
             if faults:
                 raise UserError("\n".join(faults.values()))

@@ -1,8 +1,6 @@
 """List folders of images, and decode the images as people have them."""
 
-import functools
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +19,8 @@ MOST_PIXELS = 150_000_000
 LITTER = (".", "__MACOSX", "__pycache__", "@eaDir")
 
 pillow_heif.register_heif_opener()
+Image.init()
+READABLE = [name for name in FORMATS if name in Image.OPEN]
 
 
 def class_names(folder: Path) -> list[str]:
@@ -50,10 +50,7 @@ def decode(path: str, detail: int | None = None) -> Image.Image:
     """Upright 8-bit RGB. A JPEG is decoded at a fraction of its size, if that keeps `detail`."""
     too_large = UserError(f"{path} has over {MOST_PIXELS:,} pixels. Scale it down.")
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(path, formats=_formats()) as image,
-        ):
+        with Image.open(path, formats=READABLE) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise too_large
             if detail:
@@ -65,12 +62,6 @@ def decode(path: str, detail: int | None = None) -> Image.Image:
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or str(error).replace(f" {path!r}", "")
         raise UserError(f"{path} is not a readable image ({cause}). Replace it.") from error
-
-
-@functools.cache
-def _formats() -> list[str]:
-    Image.init()
-    return [name for name in FORMATS if name in Image.OPEN]
 
 
 def _rgb(image: Image.Image) -> Image.Image:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,8 @@ class Exemplars:
         else:
             rows = (x[0] for x in images.read(torch.arange(len(images)).view(-1, 1).unbind()))
             pictures = (Image.fromarray(x.permute(1, 2, 0).cpu().numpy()) for x in rows)
-        return cls([_png(picture) for picture in pictures], images.labels.cpu())
+        with warnings.catch_warnings(action="ignore"):  # Pillow's, of oddities that it copes with
+            return cls([_png(picture) for picture in pictures], images.labels.cpu())
 
     @classmethod
     def take(cls, tensors: dict[str, Tensor]) -> "Exemplars":

@@ -96,9 +96,8 @@ class Model:
         batches = [paths[start : start + BATCH] for start in range(0, len(paths), BATCH)]
         classifier = Classifier(self._trained)
         device, count = self._trained.device, min(top_k, len(self.classes))
-        for names, (pixels, faults) in zip(
-            batches, Decoder(batches, self.view).stream(), strict=True
-        ):
+        decoded = Decoder(batches, self.view).stream(device)
+        for names, (pixels, faults) in zip(batches, decoded, strict=True):
             with torch.no_grad():
                 best = classifier(pixels.to(device).permute(0, 3, 1, 2)).topk(count)
             rows = zip(names, best.indices.tolist(), best.values.tolist(), strict=True)

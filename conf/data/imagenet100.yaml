@@ -11,7 +11,7 @@ view:
   size: 224
   resize: 256
   interpolation: ${prefers.interpolation}
-workers: null  # one per core, up to 16
+workers: null  # decoding processes: for a GPU one per core, up to 16; a CPU uses threads
 family: imagenet
 mean: [0.485, 0.456, 0.406]
 std: [0.229, 0.224, 0.225]
