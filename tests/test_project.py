@@ -14,6 +14,7 @@ from cil import config
 from cil.cli import main
 from cil.job import Job
 from cil.report.runs import read_runs
+from cil.report.tables import group
 from cil.train import train
 from tests.helpers import ROOT, TINY
 
@@ -72,11 +73,13 @@ def test_the_stored_runs_open_and_hold_the_figures_of_the_docs():
     found = read_runs(ROOT / "docs/runs")
     assert found.runs and not found.damaged and not found.unfinished
     page = (ROOT / "docs/results.md").read_text()
-    for run in found.runs:
-        results = run.results
-        base, last = (results["sessions"][index]["accuracy"] for index in (0, -1))
-        average = results["average_incremental_accuracy"]
-        assert f"| `{run.method}` | {base:.2f} | {last:.2f} | {average:.2f} |" in page
+    for runs in group(found.runs, lambda run: (run.method, run.regularizers)).values():
+        seeds = [run.results for run in sorted(runs, key=lambda run: run.trial)]
+        row = " | ".join(f"{seed['average_incremental_accuracy']:.2f}" for seed in seeds)
+        if len(seeds) == 1:
+            base, last = (seeds[0]["sessions"][index]["accuracy"] for index in (0, -1))
+            row = f"`{runs[0].method}` | {base:.2f} | {last:.2f} | {row}"
+        assert f"| {row} |" in page
 
 
 def test_the_examples_of_extending_run(tmp_path, monkeypatch):
