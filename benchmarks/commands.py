@@ -69,7 +69,8 @@ def many_runs(scale: int, example: Path) -> None:
 def without_scheduler(folder: Path) -> None:
     """Put SLURM commands that do nothing first on the path, so that no job is really queued."""
     folder.mkdir()
-    for name, answer in (("sbatch", "Submitted batch job 1"), ("squeue", ""), ("sacct", "")):
+    for name in ("sbatch", "srun", "squeue", "sacct"):
+        answer = "Submitted batch job 1" if name == "sbatch" else ""
         (folder / name).write_text(f"#!/bin/sh\necho {answer}\n")
         (folder / name).chmod(0o755)
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"

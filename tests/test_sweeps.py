@@ -1,6 +1,8 @@
 """Sweep files, the local launcher and `cil status`. SLURM has its own tests in cluster/."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.commands import timed, without_scheduler
 from cil import config
 from cil.cli import main
 from cil.job import Job
@@ -61,6 +64,22 @@ def test_a_dry_run_lists_and_writes_nothing(capsys):
     assert [line.split()[-1] for line in listed] == ["seed=0", "seed=1"]
     assert last.startswith("2 runs")
     assert not list(Path().iterdir())
+
+
+def test_half_a_slurm_is_named(monkeypatch, capsys):
+    monkeypatch.setattr("shutil.which", lambda name: name == "sbatch")
+    assert main(["train", "-m", *TINY, "hydra/launcher=slurm"]) == 1
+    assert "There is no srun here" in capsys.readouterr().err
+
+
+def test_the_benchmarks_stand_in_for_slurm_takes_a_sweep(monkeypatch):
+    monkeypatch.setenv("PATH", os.defpath)
+    without_scheduler(Path("bin").absolute())
+    assert all(
+        shutil.which(name) == str(Path("bin", name).absolute()) for name in ("sbatch", "srun")
+    )
+    timed("sweep", "", f"train -m {' '.join(TINY)} hydra/launcher=slurm", until="Submitted")
+    assert len(list(Path("runs").glob("*/.ticket.json"))) == 1
 
 
 def test_a_sweep_of_your_own():

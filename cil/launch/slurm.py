@@ -44,8 +44,10 @@ class Slurm(Launcher):
 
     @contextlib.contextmanager
     def submit(self, tasks: Sequence[Task], folder: Path) -> Iterator[None]:
-        if not shutil.which("sbatch"):
-            raise UserError("There is no sbatch here. Use a login node, or hydra/launcher=local.")
+        if missing := " or ".join(name for name in ("sbatch", "srun") if not shutil.which(name)):
+            raise UserError(
+                f"There is no {missing} here. Use a login node, or hydra/launcher=local."
+            )
         arrays: dict[tuple[int, int, int], list[Task]] = {}
         for task in tasks:
             arrays.setdefault(self._shape(task.config["trainer"]), []).append(task)
