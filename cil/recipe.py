@@ -1,4 +1,4 @@
-"""A published training protocol: optimizer, augmentation and learning-rate schedules."""
+"""A training protocol: optimizer, augmentation and learning-rate schedules."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from pydantic import Field
 from torch import nn
 
 from cil.data.augment import Augmentation
+from cil.errors import UserError
+from cil.muon import Muon
 from cil.settings import Count, Positive, Share, Weight
 
 ADAM_BETA_2 = 0.999  # PyTorch's default
@@ -26,6 +28,7 @@ class Schedule:
     gamma: Share = 1.0  # the rate's factor at each milestone
     cosine_to: Weight | None = None
     warmup: Share = 0.0  # share of the phase
+    muon: Positive | None = None  # convolutions leave SGD for Muon, at the rate times this
 
     def rate(self, time: float) -> float:
         """The rate `time` epochs into the phase. Only the warm-up moves within an epoch."""
@@ -58,14 +61,21 @@ class Recipe:
     repeats: Count = 1  # repeated augmentation, in main phases
     head_lr_factor: Positive = 1.0  # a new head on pretrained weights has further to go
 
+    def __post_init__(self) -> None:
+        if self.optimizer != "sgd" and (self.base.muon or self.novel.muon):
+            raise UserError("Muon works beside SGD only. Set recipe.optimizer=sgd.")
+
     def make_optimizer(
         self, head: Sequence[nn.Parameter], rest: Sequence[nn.Parameter], schedule: Schedule
     ) -> torch.optim.Optimizer:
         """Each group's rate is to be the schedule's, times its `factor`."""
-        parts = ((rest, 1.0), (head, self.head_lr_factor))
-        groups = [{"params": part, "factor": factor} for part, factor in parts if part]
+        filters = [p for p in rest if schedule.muon and p.dim() == 4]
+        others = [p for p in rest if not schedule.muon or p.dim() != 4]
+        parts = ((others, 1.0), (head, self.head_lr_factor), (filters, schedule.muon))
+        groups = [{"params": p, "factor": factor, "muon": p is filters} for p, factor in parts if p]
         lr, decay = schedule.lr, schedule.weight_decay
         if self.optimizer == "adamw":
             betas = (self.momentum, ADAM_BETA_2)
             return torch.optim.AdamW(groups, lr, betas, weight_decay=decay, fused=True)
-        return torch.optim.SGD(groups, lr, self.momentum, weight_decay=decay, fused=True)
+        kind = Muon if filters else torch.optim.SGD
+        return kind(groups, lr, self.momentum, weight_decay=decay, fused=True)

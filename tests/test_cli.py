@@ -30,6 +30,7 @@ from tests.helpers import LAUNCH, ROOT, TINY, assert_same_bits, run, saved_state
         ("epochs=ten", "epochs=ten"),
         ("epochs=1.5 method=bic", "epochs=1.5"),
         ("+recipe.nesterov=true", "There is no setting recipe.nesterov"),
+        ("recipe=fast recipe.optimizer=adamw", "Set recipe.optimizer=sgd"),
         ("split.base=7", "split.base=7 does not fit"),
         ("split.step=0", "split.step=0"),
         ("split.order=missing.txt", "missing.txt is no file"),

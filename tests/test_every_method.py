@@ -22,6 +22,7 @@ from tests.helpers import (
     run,
     saved_state,
     scores,
+    tiny_config,
     tiny_job,
 )
 
@@ -99,3 +100,12 @@ def test_tiny_classes_train_and_test_labels_change_no_weight(method):
     assert jobs[0].curriculum.test.fingerprint() != jobs[1].curriculum.test.fingerprint()
     assert_same_bits(*map(saved_state, jobs))
     assert all(tensor.isfinite().all() for tensor in saved_state(jobs[0]).values())
+
+
+def test_the_fast_recipe_trains_every_resnet_method(method):
+    settings = tiny_config(method)
+    if "ResNet" not in settings["backbone"]["_target_"] or settings["method"]["name"] == "simclr":
+        pytest.skip("the recipe is for ResNets that learn from labels")
+    _, results = run(method, "recipe=fast")
+    assert results["finished"]
+    assert results["config"]["recipe"]["name"] == "fast"

@@ -110,6 +110,17 @@ def test_other_code_is_pooled_only_on_request(no_drawing):
     assert [row["mean"] for row in report("--any-code")[0]] == ["60.00"]
 
 
+def test_recipes_are_never_pooled_and_go_by_their_names(no_drawing):
+    store("epochs=15", 50.0, seed=0)
+    store("epochs=15 recipe=fast", 70.0, seed=1)
+    assert [(row["variant"], row["mean"]) for row in report("--any-code")[0]] == [
+        ("ucir, resnet18, recipe.name=fast", "70.00"),
+        ("ucir, resnet18, recipe.name=ucir", "50.00"),
+    ]
+    store("epochs=15 recipe=fast recipe.batch_size=64", 60.0)
+    assert "recipe.batch_size=64" in report()[0][0]["variant"]
+
+
 def test_podnets_orders_are_trials(no_drawing):
     for number in (1, 2, 3):
         store(f"method=podnet split.order=podnet{number}", 60.0 + number)

@@ -95,6 +95,7 @@ def _table(title: str, runs: Sequence[Run], any_code: bool) -> Table:
         variants = group(family, lambda run: _key(_variant(run)))
         settings = [_variant(members[0]) for members in variants.values()]
         varying = _varying({k: s[k] for k in s if not k.startswith("reg.")} for s in settings)
+        varying -= _told_by_recipe_name(settings)
         for name in {name for run in family for name in run.regularizers}:
             owned = ({k: s[k] for k in s if k.startswith(f"reg.{name}.")} for s in settings)
             varying |= _varying(filter(None, owned))
@@ -116,6 +117,14 @@ def _table(title: str, runs: Sequence[Run], any_code: bool) -> Table:
     columns = {run.split: [run.settings[key] or 0 for key in COLUMN] for run in runs}
     splits = sorted(columns, key=lambda split: (columns[split][0], -columns[split][1]))
     return Table(title, splits, sorted(rows, key=_position))
+
+
+def _told_by_recipe_name(settings: Sequence[Settings]) -> set[str]:
+    """Two recipes differ in a dozen settings, and a row's name needs only which recipe it is."""
+    recipes = group(settings, lambda each: each.get("recipe.name")).values()
+    changed = {key for alike in recipes for key in _varying(alike)}
+    every = {key for each in settings for key in each if key.startswith("recipe.")}
+    return every - changed - {"recipe.name"}
 
 
 def _cell(runs: Sequence[Run]) -> Cell:
