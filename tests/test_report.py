@@ -14,6 +14,7 @@ import pytest
 
 from cil import config
 from cil.cli import main
+from cil.report.across import charts_across
 from cil.report.charts import charts
 from cil.report.runs import read_runs
 from cil.report.tables import arrange
@@ -28,7 +29,18 @@ def composed(settings):
     return config.compose(settings.split())
 
 
-def store(settings, accuracy, seed=0, finished=True, code="one", name=None, **changes):
+def store(
+    settings,
+    accuracy,
+    seed=0,
+    finished=True,
+    code="one",
+    name=None,
+    minutes=1,
+    reused=False,
+    device="cpu",
+    **changes,
+):
     """Write a run whose two sessions average to `accuracy`."""
     own = composed(settings) | {"seed": seed} | changes
     own["method"] = own["method"] | ({"name": name} if name else {})
@@ -41,8 +53,11 @@ def store(settings, accuracy, seed=0, finished=True, code="one", name=None, **ch
         "finished": finished,
         "average_incremental_accuracy": accuracy,
         "last_accuracy": accuracy - 5,
-        "sessions": [session | {"effective_rank": 9.0} for session in sessions],
-        "environment": {"code": code, "precision": "bfloat16"},
+        "sessions": [
+            session | {"effective_rank": 9.0, "seconds": 30.0 * minutes} for session in sessions
+        ],
+        "base_reused": reused,
+        "environment": {"code": code, "precision": "bfloat16", "device": device},
         "earlier_environments": [],
         "config": own,
         "images": {"fingerprint": "same"},
@@ -166,6 +181,26 @@ def test_what_the_curves_and_the_heat_map_show():
     assert lines["novel-1"][0].y == [(None,), (90,)]
     alpha = next(row for row in table.rows if row.differences.get("reg.rfc.weight") == 0.1)
     assert alpha.cells["b50s10"].gains("last_accuracy") == [5, 5]
+
+
+def test_accuracy_against_time_counts_whole_runs_on_one_kind_of_machine():
+    def lines():
+        found = charts_across(read_runs(Path("runs")).runs, any_code=False)
+        return {x.label: (x.x, x.y) for c in found for panel in c.panels for x in panel.lines}
+
+    store("method=eeil epochs=60", 70.0, minutes=20)
+    store("method=eeil epochs=60", 72.0, seed=1, minutes=24)
+    store("method=eeil epochs=15 recipe=fast", 69.0, minutes=6)
+    store("method=eeil epochs=30", 99.0, finished=False)
+    assert not lines()  # no variant has two lengths yet
+    store("method=eeil epochs=15", 60.0, minutes=5)
+    store("method=eeil epochs=15", 62.0, seed=1, minutes=1, reused=True)
+    assert lines() == {
+        "eeil, resnet18, recipe.name=ucir": ([5, 22], [[60.0, 62.0], [70.0, 72.0]]),
+        "eeil, resnet18, recipe.name=fast": ([6], [[69.0]]),
+    }
+    store("method=eeil epochs=15", 60.0, seed=2, minutes=2, device="gpu")
+    assert sorted(x for x, _ in lines().values()) == [[2], [5, 22], [6]]
 
 
 def test_names_stay_text_in_csv_and_latex_compiles(no_drawing):

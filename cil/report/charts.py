@@ -1,6 +1,5 @@
 """What each figure shows, as plain data."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -187,7 +186,7 @@ def _layers(label: str, analyses: Sequence[Any]) -> list[Panel]:
     ]
 
 
-def _rank_lines(x: Sequence[float], records: Sequence[Sequence[Any]]) -> list[Line]:
+def rank_lines(x: Sequence[float], records: Sequence[Sequence[Any]]) -> list[Line]:
     return [Line(k.replace("_", " "), x, [[r[k] for r in each] for each in records]) for k in RANKS]
 
 
@@ -198,29 +197,9 @@ def _ranks_by_epoch(table: Table) -> Iterator[Chart]:
             stored = [run.folder for run in _runs(row, split) if run.folder.metrics.exists()]
             trials = [[r for r in folder.read_metrics() if not r["session"]] for folder in stored]
             if epochs := list(zip(*trials, strict=False)):
-                lines = _rank_lines(range(1, len(epochs) + 1), epochs)
+                lines = rank_lines(range(1, len(epochs) + 1), epochs)
                 panels.append(Panel(f"{row.label()}, {split}", "Epoch", "Rank", lines))
     if panels:
         yield Chart(
             "rank-by-epoch", "Rank during SimCLR, as in RFC's Figure 2b.", panels[:MOST_PANELS]
-        )
-
-
-def ranks_by_classes(runs: Sequence[Run]) -> Iterator[Chart]:
-    """This one crosses tables: its runs differ in their data."""
-
-    def rest(run: Run) -> str:
-        others = {k: v for k, v in run.settings.items() if k not in ("data.classes", "images")}
-        return json.dumps([others, run.code], sort_keys=True)
-
-    panels = []
-    for alike in group((r for r in runs if r.finished and r.split == "all"), rest).values():
-        points = group((run.results["sessions"][0] for run in alike), lambda s: s["classes"])
-        if len(points) > 1:
-            lines = _rank_lines(sorted(points), [points[x] for x in sorted(points)])
-            title = f"{alike[0].method}, {alike[0].backbone}, {alike[0].settings['data.name']}"
-            panels.append(Panel(title, "Classes trained on", "Rank", lines))
-    if panels:
-        yield Chart(
-            "rank-by-classes", "Rank against classes, as in RFC's Figure 2a.", panels[:MOST_PANELS]
         )

@@ -13,7 +13,8 @@ import jinja2
 
 from cil.errors import UserError
 from cil.report import formats
-from cil.report.charts import Chart, charts, ranks_by_classes
+from cil.report.across import charts_across
+from cil.report.charts import Chart, charts
 from cil.report.drawing import draw
 from cil.report.runs import Found
 from cil.report.tables import METRICS, arrange
@@ -35,8 +36,8 @@ def write_report(found: Found, out: Path, any_code: bool) -> None:
             contents |= {f"{stem}.{suffix}": _bytes(to(sheet)) for suffix, to in FORMATS.items()}
         figures = {f"figures/{name}-{chart.name}": chart for chart in charts(table)}
         sections.append({"title": table.title, "sheets": sheets, "figures": figures})
-    if figures := {f"figures/{chart.name}": chart for chart in ranks_by_classes(found.runs)}:
-        sections.append({"title": "Across data sets", "sheets": {}, "figures": figures})
+    if figures := {f"figures/{chart.name}": chart for chart in charts_across(found.runs, any_code)}:
+        sections.append({"title": "Across tables", "sheets": {}, "figures": figures})
     wanted = {stem: chart for section in sections for stem, chart in section["figures"].items()}
     for stem, images in zip(wanted, _draw_all(list(wanted.values())), strict=True):
         contents |= {f"{stem}.{suffix}": image for suffix, image in images.items()}

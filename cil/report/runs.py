@@ -25,6 +25,7 @@ class _Session(TypedDict):
     accuracy: float
     by_session: list[float | None]
     effective_rank: float
+    seconds: float
 
 
 @with_config(ConfigDict(allow_inf_nan=False, strict=True))
