@@ -17,6 +17,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from cil import resolvers
 from cil.errors import UserError, suggest
 from cil.naming import flatten
 from cil.settings import Config
@@ -25,6 +26,8 @@ from cil.settings import Config
 HOME = next(folder for folder in Path(__file__).parents[:2] if (folder / "conf").is_dir())
 CONF = HOME / "conf"
 PATH_SETTINGS = ("out", "data.root", "backbone.weights", "split.order")
+
+resolvers.register()
 
 
 def compose(arguments: Sequence[str], config_dir: Path | None = None) -> Config:
@@ -173,38 +176,3 @@ def _explain(error: Exception, overrides: Sequence[Override], folders: Sequence[
         return f"There is no setting {key}. {suggest(key, near)}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     return " ".join(line for line in lines[:4] if not line.startswith("object_type"))
-
-
-# The resolvers that conf/ uses. Bad values pass through them, for the checks to name.
-
-
-def _by_data(cifar: Any, imagenet: Any, *, _root_: DictConfig) -> Any:
-    """The published value for small images, or the one for 224-pixel images."""
-    return imagenet if _root_.data.family == "imagenet" else cifar
-
-
-def _by_split(even: Any, large_base: Any, *, _root_: DictConfig) -> Any:
-    """The published value for sessions of equal size, or the one for a larger base session."""
-    return even if _root_.split.base == _root_.split.step else large_base
-
-
-def _if(condition: bool, then: Any, otherwise: Any) -> Any:
-    return then if condition else otherwise
-
-
-def _epochs_or(published: int, *, _root_: DictConfig) -> Any:
-    return published if _root_.epochs is None else _root_.epochs
-
-
-def _scaled(epochs: int, main_epochs: int, *, _root_: DictConfig) -> int:
-    """A secondary phase that has `epochs` where the main phase has `main_epochs`."""
-    actual = _root_.recipe.novel.epochs
-    return max(1, round(epochs * actual / main_epochs)) if isinstance(actual, int) else epochs
-
-
-def _unless(other: Any, default: Any) -> Any:
-    return default if other is None else None
-
-
-for _resolver in (_by_data, _by_split, _if, _epochs_or, _scaled, _unless):
-    OmegaConf.register_new_resolver(_resolver.__name__[1:], _resolver, replace=True)

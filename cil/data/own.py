@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -51,18 +52,19 @@ class Folder(Source):
             )
 
     def train(self) -> Images:
-        return self._all() if self.test_classes else self._part(0)
+        return self._all if self.test_classes else self._part(0)
 
     def test(self) -> Images:
         if self.test_classes:
             return FileImages.of([*map(self.test_classes.get, self.names)], self.view, self.workers)
         return self._part(1)
 
+    @cached_property
     def _all(self) -> Images:
         return FileImages.of([*map(self.classes.get, self.names)], self.view, self.workers)
 
     def _part(self, side: int) -> Images:
-        images = self._all()
+        images = self._all
         groups = zip(by_class(images, list(range(len(self.names)))), self.names, strict=True)
         parts = [hold_out(samples, self.test_share, name, "test")[side] for samples, name in groups]
         return images.select(torch.cat(parts))
