@@ -135,6 +135,7 @@ def build_method(config: Config) -> Method:
     recipe = check(config["recipe"], Recipe, "recipe")
     seeds.reseed(config["seed"], "network")
     backbone, head = build(config["backbone"], "backbone"), build(config["head"], "head")
+    recipe.check_fits(backbone)
     return build(
         config["method"],
         "method",

@@ -1,4 +1,4 @@
-"""Short names for parts of a config."""
+"""Short names for parts of a config, and words for output."""
 
 from typing import Any
 
@@ -11,6 +11,10 @@ INCIDENTAL = (
 
 def label(node: dict[str, Any]) -> str:
     return str(node.get("name") or node["_target_"].rpartition(".")[2].lower())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def split_name(split: dict[str, Any]) -> str:

@@ -65,6 +65,14 @@ class Recipe:
         if self.optimizer != "sgd" and (self.base.muon or self.novel.muon):
             raise UserError("Muon works beside SGD only. Set recipe.optimizer=sgd.")
 
+    def check_fits(self, backbone: nn.Module) -> None:
+        normalised = any(isinstance(layer, nn.BatchNorm2d) for layer in backbone.modules())
+        if (self.base.muon or self.novel.muon) and not normalised:
+            raise UserError(
+                f"recipe={self.name} uses Muon, which needs a backbone with BatchNorm. "
+                "Leave out recipe=, or choose a ResNet."
+            )
+
     def make_optimizer(
         self, head: Sequence[nn.Parameter], rest: Sequence[nn.Parameter], schedule: Schedule
     ) -> torch.optim.Optimizer:

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from cil.errors import UserError
 from cil.muon import Muon, orthogonal
 from cil.train import train
 from tests.helpers import KillAfter, Killed, assert_same_bits, run, saved_state, tiny_job
@@ -64,6 +65,11 @@ def test_only_convolutions_leave_sgd():
     muon, sgd = (saved_state(run(*one_step, f"recipe.base.muon={m}")[0]) for m in (0.8, "null"))
     changed = {n for n in muon if n.startswith("net.") and not torch.equal(muon[n], sgd[n])}
     assert changed == {name for name in muon if name.endswith("conv.weight")}
+
+
+def test_the_fast_recipe_refuses_a_network_that_it_would_train_badly():
+    with pytest.raises(UserError, match="BatchNorm"):
+        tiny_job("method=dytox", "recipe=fast")
 
 
 def test_the_fast_recipe_resumes_to_the_same_bits():

@@ -6,6 +6,7 @@ from pathlib import Path
 from cil.commands import options as shared
 from cil.errors import UserError
 from cil.imports import preload
+from cil.naming import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +35,10 @@ def run(options: argparse.Namespace) -> None:
     if result.known:
         print(f"Already known, so only scored and not learned again: {_listed(result.known)}")
     for name, score in result.scores.items():
-        before = "" if score.before is None else f"{score.before:.2f}% before, "
-        print(f"Accuracy on {score.images} images of {name}: {before}{score.after:.2f}% after")
+        shown = f"{score.after:.2f}%"
+        if score.before is not None:
+            shown = f"{score.before:.2f}% before, {shown} after"
+        print(f"Accuracy on {counted(score.images, 'image')} of {name}: {shown}")
     if not result.known:
         print("The old classes were not scored. Add folders of theirs to see what they lose.")
     shared.describe_saved(result.model, options.out)

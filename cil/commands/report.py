@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from cil.errors import UserError
+from cil.naming import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def run(options: argparse.Namespace) -> None:
     if not (found.runs or found.unfinished or found.damaged):
         raise UserError(f"{options.runs} holds no run. Name the folder that out= named.")
     write_report(found, options.out, options.any_code)
-    finished = sum(run.finished for run in found.runs)
-    print(f"{options.out / 'index.html'}: {finished} runs, and {len(found.unfinished)} unfinished")
+    finished = counted(sum(run.finished for run in found.runs), "run")
+    print(f"{options.out / 'index.html'}: {finished}, and {len(found.unfinished)} unfinished")
     if found.damaged:
         raise UserError("\n  ".join(["The report leaves out what is damaged:", *found.damaged]))

@@ -7,6 +7,7 @@ from typing import Any
 
 from cil.errors import UserError, suggest
 from cil.imports import preload
+from cil.naming import counted
 
 EXAMPLES = """examples:
   cil train method=ucir reg=rfc split=b50s5 experiment=demo
@@ -69,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
         return None
     jobs = sweep.check_all(runs, configs)
     if options.dry_run:
-        return print(f"{len(jobs)} runs, all checked. None was started.")
+        return print(f"{counted(len(jobs), 'run')}, all checked. None was started.")
     return sweep.run_with(launcher, jobs) if launcher else sweep.run_here(jobs)
 
 
