@@ -9,12 +9,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from cil import config
 from cil.cli import main
 from cil.job import Job
 from cil.report.runs import read_runs
-from cil.report.tables import group
+from cil.report.tables import arrange
 from cil.train import train
 from tests.helpers import ROOT, TINY
 
@@ -73,13 +74,32 @@ def test_the_stored_runs_open_and_hold_the_figures_of_the_docs():
     found = read_runs(ROOT / "docs/runs")
     assert found.runs and not found.damaged and not found.unfinished
     page = (ROOT / "docs/results.md").read_text()
-    for runs in group(found.runs, lambda run: (run.method, run.regularizers)).values():
-        seeds = [run.results for run in sorted(runs, key=lambda run: run.trial)]
-        row = " | ".join(f"{seed['average_incremental_accuracy']:.2f}" for seed in seeds)
-        if len(seeds) == 1:
-            base, last = (seeds[0]["sessions"][index]["accuracy"] for index in (0, -1))
+    rows = [row for table in arrange(found.runs, any_code=True) for row in table.rows]
+    for cell in (cell for row in rows for cell in row.cells.values()):
+        runs = [run for _, run in sorted(cell.runs.items())]
+        row = " | ".join(f"{run.results['average_incremental_accuracy']:.2f}" for run in runs)
+        if len(runs) == 1 and not runs[0].regularizers and runs[0].settings["epochs"] == 30:
+            base, last = (runs[0].results["sessions"][index]["accuracy"] for index in (0, -1))
             row = f"`{runs[0].method}` | {base:.2f} | {last:.2f} | {row}"
         assert f"| {row} |" in page
+
+
+def test_the_docs_list_every_published_figure():
+    page = (ROOT / "docs/results.md").read_text().splitlines()
+    for entry in yaml.safe_load((ROOT / "cil/report/published.yaml").read_text()):
+        rows = " ".join(row for row in page if row.startswith(f"| `{entry['settings']}` |"))
+        for split, (average, *last) in entry["figures"].items():
+            assert " ".join([split, f"{average:.2f}", *(f"({x:.2f})" for x in last)]) in rows
+
+
+def test_links_between_the_docs_lead_to_a_file_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_examples_of_extending_run(tmp_path, monkeypatch):
