@@ -5,14 +5,12 @@ and every rank then computes the whole loss. So no method or regularizer has to 
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 import torch.nn.functional as F
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 def size() -> int:
@@ -73,7 +71,7 @@ def follow_leader(tensors: Iterable[Tensor]) -> None:
         tensor.copy_(packed)
 
 
-def from_leader(decide: Callable[[], T]) -> T:
+def from_leader[T](decide: Callable[[], T]) -> T:
     """What `decide` returns on the leader, which alone calls it."""
     box: list[Any] = [decide() if is_leader() else None]
     if size() > 1:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from cil import seeds
 from cil.data.curriculum import Curriculum, Split, Subset, arrange
@@ -23,7 +23,6 @@ from cil.store.run import RunFolder
 
 MODEL = ("method", "reg", "backbone", "head", "memory", "recipe")
 GROUPS = (*MODEL, "data", "split", "trainer")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Job:
                 "Raise it, or use memory=none."
             )
 
-    def _once(self, settings: Any, make: Callable[[], T]) -> T:
+    def _once[T](self, settings: Any, make: Callable[[], T]) -> T:
         if (key := json.dumps(settings)) not in self.seen:
             self.seen[key] = make()
         return self.seen[key]

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import onnxruntime
 import pytest
 import timm
 import torch
@@ -187,6 +186,7 @@ def test_onnx_gives_the_same_confidences_for_any_batch(name):
     job, _ = run(f"method={name}", "trainer.precision=fp32")
     save_onnx(export(job.folder.path), "model.onnx")
     assert str(ROOT).encode() not in Path("model.onnx").read_bytes()
+    onnxruntime = pytest.importorskip("onnxruntime")
     session, method = onnxruntime.InferenceSession("model.onnx"), job.method.eval()
     assert (
         json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == job.curriculum.names

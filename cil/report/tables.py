@@ -5,12 +5,10 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from cil.report.runs import Run, Settings
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 METRICS = {
     "average_incremental_accuracy": "Average incremental accuracy",
     "last_accuracy": "Last accuracy",
@@ -185,7 +183,7 @@ def _key(settings: Settings) -> str:
     return json.dumps(plain, sort_keys=True)
 
 
-def group(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def group[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
