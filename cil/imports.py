@@ -1,5 +1,6 @@
 """Import PyTorch and Lightning quickly, for commands that need them."""
 
+import atexit
 import functools
 import gc
 import importlib
@@ -14,3 +15,4 @@ def preload(module: str) -> None:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(gc.unfreeze)  # or Triton prints a page about leaks at exit
