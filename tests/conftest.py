@@ -12,6 +12,9 @@ for _name in ("CIFAR100_ROOT", "IMAGENET_ROOT"):
 import pytest  # noqa: E402
 import torch  # noqa: E402
 
+from cil.imports import preload  # noqa: E402
+
+preload("cil.train")  # so that the garbage collector skips PyTorch, as it does in a command
 pytest.register_assert_rewrite("tests.helpers")
 
 
