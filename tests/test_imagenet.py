@@ -10,6 +10,7 @@ from PIL import Image
 from torchvision import transforms
 
 from cil import config
+from cil.data.decoding import Decoder
 from cil.errors import UserError
 from cil.job import Job
 from cil.train import train
@@ -87,3 +88,9 @@ def test_a_damaged_image_is_named_from_inside_a_worker(root):
     file.write_bytes(file.read_bytes()[:400])
     with pytest.raises(UserError, match=f"^{file} is not a readable image"):
         train(job_on("own", "data.workers=1"))
+
+
+def test_workers_inherit_this_process_instead_of_importing_anew(monkeypatch):
+    monkeypatch.setattr(Decoder, "__getitem__", lambda _, number: f"inherited {number}")
+    batches = Decoder([[], []], view=None).stream(torch.device("cpu"), workers=1)
+    assert list(batches) == ["inherited 0", "inherited 1"]

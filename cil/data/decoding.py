@@ -36,7 +36,9 @@ class Decoder(Dataset[Decoded]):
             # fault in all the memory of its activations again.
             workers = min(_cores(), max(0, len(self) - 1)) if on_gpu else 0
         rng = torch.Generator()  # or the loader would draw from the network's
-        return iter(DataLoader(self, None, num_workers=workers, pin_memory=on_gpu, generator=rng))
+        # Python's default, a fork server, would have each epoch's workers import PyTorch anew.
+        pool: Any = {"num_workers": workers, "multiprocessing_context": "fork"} if workers else {}
+        return iter(DataLoader(self, None, pin_memory=on_gpu, generator=rng, **pool))
 
     def __len__(self) -> int:
         return len(self.batches)
