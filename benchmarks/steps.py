@@ -24,7 +24,7 @@ WARM_UP, ROUNDS = 5, 30
 def step_seconds(settings: list[str]) -> Iterator[float]:
     """Each step includes its batch's augmentation and the optimizer."""
     job = Job(config.compose(settings))
-    job.hardware.prepare(job.method.net)
+    job.hardware.prepare(job.method)
     method, curriculum = job.method, job.curriculum.to(job.hardware.device)
     for index in (0, 1):
         grow(method, curriculum.session(index), seed=0)

@@ -15,7 +15,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor, nn
 
-from cil import distributed, seeds
+from cil import distributed, graphs, seeds
 from cil.data.loader import Loader
 from cil.errors import UserError
 from cil.method import Method, Phase
@@ -48,6 +48,7 @@ class Fit(Callback):
         with _plain_lightning():
             # A new Trainer for each phase, so that it always sees a network of fixed shape.
             Trainer(
+                strategy=graphs.strategy_for(method),
                 accelerator=device.type,
                 devices=[device.index] if device.type == "cuda" else 1,
                 max_epochs=phase.schedule.epochs - self.epoch,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import torch
 
 from cil.errors import UserError
-from cil.nets.net import Net
+from cil.method import Method
 from cil.settings import Count
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -24,6 +24,7 @@ class Hardware:
     precision: Literal["auto", "bf16", "bf16-mixed", "fp32", "32-true", 32]
     devices: Count  # per node: GPUs, or else processes
     num_nodes: Count
+    compile: bool = False  # runs and models of 0.1.0 do not have it
 
     @property
     def world_size(self) -> int:
@@ -43,9 +44,10 @@ class Hardware:
         low = has_native_bfloat16(self.device) if self.precision == "auto" else None
         return torch.bfloat16 if low or self.precision in ("bf16", "bf16-mixed") else torch.float32
 
-    def prepare(self, net: Net) -> None:
+    def prepare(self, method: Method) -> None:
         """Set this process and the network up for fast, repeatable work."""
-        net.compute_dtype = self.dtype
+        method.net.compute_dtype = self.dtype
+        method.net.compiled_count = method.recipe.batch_size if self.compile else 0
         torch.backends.cudnn.deterministic = True
         if platform.libc_ver()[0] == "glibc":
             # By default glibc returns each freed activation to the kernel, and faults it in again.
@@ -60,6 +62,7 @@ class Hardware:
             "device": torch.cuda.get_device_name(self.device) if on_gpu else _cpu_name(),
             "threads": None if on_gpu else torch.get_num_threads(),
             "precision": str(self.dtype).removeprefix("torch."),
+            "compiled": self.compile,
             "world_size": self.world_size,
             **{name: version(name) for name in ("torch", "torchvision", "pytorch-lightning")},
         }

@@ -113,6 +113,7 @@ class Job:
         identity = {key: config[key] for key in (*GROUPS, "seed", "keep")} | {
             "data": config["data"] | {"root": None, "workers": None},
             "split": config["split"] | {"order": curriculum.names},
+            "trainer": {k: v for k, v in config["trainer"].items() if k != "compile"},
             "images": self.images,
         }
         if weights := config["backbone"].get("weights"):

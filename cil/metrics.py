@@ -28,20 +28,6 @@ def forgetting(matrix: Sequence[Sequence[float | None]]) -> float:
     return sum(drops) / len(drops) if drops else 0.0
 
 
-def spectral_entropy(features: Tensor) -> Tensor:
-    """The logarithm of the effective rank of the rows, once normalised (RFC, Eq. 3)."""
-    rows = F.normalize(features)
-    # Both Gram matrices have the same non-zero eigenvalues, so take the smaller.
-    gram = (rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows) / len(rows)
-    # The solver raises on NaN. Hide it there and hand it on, so that the run can name the term.
-    eigenvalues = torch.linalg.eigvalsh(gram.nan_to_num()) + 0 * gram.detach().trace()
-    return -(eigenvalues * eigenvalues.clamp_min(torch.finfo(gram.dtype).eps ** 2).log()).sum()
-
-
-def effective_rank(features: Tensor) -> float:
-    return float(spectral_entropy(features.double()).exp())
-
-
 def ranks(features: Tensor) -> dict[str, float]:
     """RFC's three ranks of the rows, once normalised (Eq. 1 to 3)."""
     values = torch.linalg.svdvals(F.normalize(features.double().nan_to_num()))
@@ -50,5 +36,5 @@ def ranks(features: Tensor) -> dict[str, float]:
     return {
         "algebraic_rank": int((values > noise).sum()),
         "thresholded_rank": int((energy < RANK_ENERGY * energy[-1]).sum()) + 1,
-        "effective_rank": effective_rank(features),
+        "effective_rank": float(torch.special.entr(values.square() / len(features)).sum().exp()),
     }

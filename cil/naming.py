@@ -5,7 +5,7 @@ from typing import Any
 # Where a run is stored, who hears of it and which machine it gets change nothing that it computes.
 INCIDENTAL = (
     *("out", "keep", "other_code", "logger.", "data.root", "data.workers"),
-    *("trainer.accelerator", "trainer.precision"),  # results record the precision that was used
+    *("trainer.accelerator", "trainer.precision", "trainer.compile"),  # results record what ran
 )
 
 

@@ -9,6 +9,8 @@ from cil.settings import Config
 from cil.store import files
 from cil.store.run import RunFolder
 
+ANY_MACHINE = {"accelerator": "auto", "devices": 1, "num_nodes": 1, "compile": False}
+
 
 def finished_results(folder: RunFolder) -> dict[str, Any]:
     if not folder.results.is_file():
@@ -30,7 +32,7 @@ def stored_config(results: dict[str, Any]) -> Config:
     return config | {
         "backbone": backbone,
         "split": config["split"] | {"order": results["class_order"]},
-        "trainer": config["trainer"] | {"accelerator": "auto", "devices": 1, "num_nodes": 1},
+        "trainer": config["trainer"] | ANY_MACHINE,
     }
 
 

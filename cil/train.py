@@ -43,7 +43,7 @@ def _run(job: Job, observers: Sequence[Observer]) -> dict[str, Any]:
     folder, observer, failed = job.folder, Observers(observers), True
     try:
         saved = distributed.from_leader(lambda: _open(job))
-        job.hardware.prepare(job.method.net)
+        job.hardware.prepare(job.method)
         observer.start(
             folder.path, _overview(job) | {"metrics_bytes": saved.progress.metrics_bytes}
         )

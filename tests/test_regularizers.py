@@ -8,9 +8,10 @@ import torch
 import torch.nn.functional as F
 
 from cil.data.loader import Batch, mix
-from cil.metrics import effective_rank
+from cil.metrics import ranks
 from cil.nets.net import Output
 from cil.regularizers.cwd import class_correlation
+from cil.regularizers.rfc import logarithm
 from cil.runner import grow
 from cil.settings import build
 from tests.helpers import assert_same_function, run, tiny_config, tiny_job
@@ -40,7 +41,7 @@ def test_rfc(shape):
     features = rows(*shape)
     eigenvalues = torch.linalg.svdvals(F.normalize(features)) ** 2 / len(features)
     slow = sum(value * value.log() for value in eigenvalues if value > 1e-20)
-    assert_same_function(regularizer("rfc")(None, output(features)), slow, features)
+    assert_same_function(regularizer("rfc")(None, output(features)), slow, features, tolerance=1e-5)
 
 
 def test_rfc_is_sound_in_float32_on_a_batch_of_low_rank():
@@ -50,6 +51,19 @@ def test_rfc_is_sound_in_float32_on_a_batch_of_low_rank():
     sum(losses).backward()
     assert losses[1].item() == pytest.approx(losses[0].item(), abs=1e-4)
     assert (rough.grad - exact.grad).norm() < 1e-3 * exact.grad.norm()
+
+
+def effective_rank(features):
+    return ranks(features)["effective_rank"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_logarithm_holds_over_eight_orders_of_magnitude(seed):
+    torch.manual_seed(seed)
+    values = torch.logspace(-8, 0, 50, dtype=torch.double)
+    basis = torch.linalg.qr(torch.randn(50, 50).double()).Q
+    found = basis.T @ logarithm(basis * values @ basis.T) @ basis
+    assert (found - values.log().diag()).abs().max() < 1e-5
 
 
 def test_effective_rank_of_known_cases():

@@ -41,7 +41,7 @@ def results_to_analyze(folder: RunFolder) -> dict[str, Any]:
 def analyze(folder: RunFolder, temperature: float, data_root: Path | None = None) -> dict[str, Any]:
     """Write the run's analysis.json, and return its content."""
     job = job_of(results_to_analyze(folder), data_root)
-    job.hardware.prepare(job.method.net)
+    job.hardware.prepare(job.method)
     job.curriculum = job.curriculum.to(job.hardware.device)
     sessions, similarities = [], []
     learned: dict[int, list[tuple[Tensor, Tensor]]] = {}  # class, layer: rows and eigenvectors

@@ -24,6 +24,10 @@ class Batch:
     def probabilities(self, classes: int) -> Tensor:
         return F.one_hot(self.y, classes).float() if self.soft is None else self.soft
 
+    def tensors(self) -> list[Tensor]:
+        own = [self.x, self.y] if self.soft is None else [self.x, self.y, self.soft]
+        return own + self.replay.tensors() if self.replay else own
+
 
 @dataclass
 class Loader:

@@ -79,7 +79,7 @@ class Model:
     def method(self) -> Method:
         """A new copy of the trained method, on the best device."""
         hardware, method = Hardware(**self.config["trainer"]), build_method(self.config)
-        hardware.prepare(method.net)
+        hardware.prepare(method)
         blank = self.exemplars.placeholders().to(hardware.device)
         regrow(method, Curriculum(self.classes, self.tasks, blank, blank))
         try:

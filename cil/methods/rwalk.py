@@ -21,21 +21,23 @@ from cil.settings import Share
 class RWalk(PathIntegral):
     fisher: Tensor
     score: Tensor
+    own_gradient: Tensor
 
     def __init__(self, retention: Share, **parts: Any) -> None:
         super().__init__(**parts)
         self.retention = retention
         self.register_buffer("fisher", torch.zeros_like(self.anchor))
         self.register_buffer("score", torch.zeros_like(self.anchor))
-        self.own_gradient: Tensor | None = None
+        self.register_buffer("own_gradient", torch.zeros_like(self.anchor), persistent=False)
 
     def novel_loss(self, batch: Batch, out: Output) -> Terms:
         if not self.memory.keeps_any:  # the path follows all classes, and training only the new
-            self.own_gradient = gradient(cross_entropy(out.logits, batch), self.net.backbone)
+            self.own_gradient.copy_(gradient(cross_entropy(out.logits, batch), self.net.backbone))
         return super().novel_loss(batch, out)
 
     def task_gradient(self, theta: Tensor) -> Tensor:
-        return super().task_gradient(theta) if self.own_gradient is None else self.own_gradient
+        has_own = self.session.index and not self.memory.keeps_any
+        return self.own_gradient if has_own else super().task_gradient(theta)
 
     def new_importance(self) -> Tensor:
         self.fisher = fisher(self).lerp(self.fisher, self.retention)

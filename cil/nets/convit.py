@@ -18,6 +18,8 @@ from cil.settings import Count, Share
 class ConViT(Backbone):
     """With `task_tokens`, each session adds a token and an embedding, and there is no last norm."""
 
+    offsets: Tensor  # from each patch to each other: across, down and the squared distance
+
     def __init__(
         self,
         size: Count,
@@ -45,6 +47,9 @@ class ConViT(Backbone):
         self.patch_embed, self.pos_embed = model.patch_embed, model.pos_embed
         self.local: Any = nn.ModuleList(model.blocks[:-1])
         self.last: Any = model.blocks[-1]
+        first: Any = model.blocks[0]
+        offsets = first.attn.get_rel_indices(self.patch_embed.num_patches)[0]
+        self.register_buffer("offsets", offsets, persistent=False)
         self.tokens = nn.ParameterList([model.cls_token])
         self.norm = nn.Identity() if task_tokens else model.norm
 
@@ -60,7 +65,8 @@ class ConViT(Backbone):
         x = self.patch_embed(resize(x, self.size)) + self.pos_embed
         side, stages = self.patch_embed.grid_size[0], []
         for block in self.local:
-            x = _feed_forward(block, x + block.drop_path(_gated(block.attn, block.norm1(x))))
+            attended = _gated(block.attn, block.norm1(x), self.offsets)
+            x = _feed_forward(block, x + block.drop_path(attended))
             stages.append(x.unflatten(1, (side, side)).permute(0, 3, 1, 2))
         tokens, block = torch.cat(list(self.tokens), dim=1), self.last
         attended = _from_tokens(block.attn, block.norm1(tokens), block.norm1(x)).flatten(0, 1)
@@ -78,11 +84,10 @@ def _heads(x: Tensor, attention: Any, parts: int) -> Tensor:
     return x.unflatten(2, (parts, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
 
 
-def _gated(attention: Any, x: Tensor) -> Tensor:
+def _gated(attention: Any, x: Tensor, offsets: Tensor) -> Tensor:
     """Gated positional self-attention. Its positional half is the same for all images."""
     (q, k), (v,) = _heads(attention.qk(x), attention, 2), _heads(attention.v(x), attention, 1)
     with torch.autocast(x.device.type, enabled=False):  # squared distances need the digits
-        offsets = attention.get_rel_indices(x.shape[1])[0]
         gate = attention.gating_param.sigmoid()[:, None, None]
         by_position = gate * attention.pos_proj(offsets).permute(2, 0, 1).softmax(dim=2)
     by_content = (attention.scale * q @ k.mT).softmax(dim=3)

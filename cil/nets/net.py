@@ -1,9 +1,9 @@
 """The network of a method: backbones side by side, and a head that grows with the classes."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -84,6 +84,7 @@ class Net(nn.Module):
         self.branches = nn.ModuleList([backbone])
         self.head = head
         self.compute_dtype = torch.float32  # of the backbones
+        self.compiled_count = 0  # training batches of this many images run compiled
         for layer in backbone.modules():
             if isinstance(layer, nn.Conv2d) and layer.stride[1] > 1 and layer.kernel_size[1] % 2:
                 layer.register_forward_pre_hook(_at_least_two_columns)
@@ -115,8 +116,10 @@ class Net(nn.Module):
         count = x.shape[0]
         own = x[distributed.share(count)] if distributed.size() > 1 else x
         own = (own - self.mean) / self.std
+        # Compiling for scoring, or for each session's last batch, would cost more than it saves.
+        run = _compiled() if count == self.compiled_count and torch.is_grad_enabled() else _call
         with self.autocast():
-            stages, embeddings = zip(*(branch(own) for branch in self.branches), strict=True)
+            stages, embeddings = zip(*(run(branch, own) for branch in self.branches), strict=True)
         features = distributed.join(torch.cat(embeddings, dim=1), count)
         embedding = features[:, -self.backbone.widths[-1] :]
         return Output(self.head(features), features, embedding, stages[-1])
@@ -124,6 +127,17 @@ class Net(nn.Module):
     def autocast(self) -> torch.autocast:
         low = self.compute_dtype == torch.bfloat16
         return torch.autocast(self.mean.device.type, torch.bfloat16, enabled=low)
+
+
+def _call(backbone: nn.Module, x: Tensor) -> tuple[list[Tensor], Tensor]:
+    return backbone(x)
+
+
+@cache
+def _compiled() -> Callable[[nn.Module, Tensor], tuple[list[Tensor], Tensor]]:
+    """One for all backbones, so that each session's copies share their kernels."""
+    torch._functorch.config.donated_buffer = False  # RWalk goes backward twice
+    return torch.compile(_call, dynamic=False, options={"deterministic": True})
 
 
 def _at_least_two_columns(layer: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor | None:

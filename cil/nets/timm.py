@@ -16,6 +16,8 @@ from cil.view import View
 class Timm(Backbone):
     """Images are resized to `size`. By default that is only done where the weights call for it."""
 
+    replayable = False  # some of timm's models draw on the host, or cache what they compute
+
     def __init__(
         self,
         name: str,

@@ -50,7 +50,8 @@ class IncBD(Regularizer):
         layers = [F.normalize(layer) for layer in layers] if self.normalize else layers
         # The batch joins the queue first. It stays attached there until the next step.
         keys = torch.cat([torch.cat(layers, dim=1), self.keys])[: len(self.keys)]
-        self.keys, self.labels = keys.detach(), torch.cat([y, self.labels])[: len(keys)]
+        self.keys.copy_(keys.detach())
+        self.labels.copy_(torch.cat([y, self.labels])[: len(keys)])
         partners = y[:, None] == self.labels
         if not self.include_self:
             partners.diagonal().fill_(False)

@@ -7,6 +7,7 @@ import pytest
 import torch
 from timm.layers import DropPath
 
+from cil import graphs
 from cil.data.loader import Batch
 from cil.train import train
 from tests.helpers import (
@@ -33,6 +34,14 @@ def test_trains_and_resumes_to_the_same_bits(method):
         train(tiny_job(*settings), KillAfter(1))
     resumed, _ = run(*settings)
     assert_same_bits(saved_state(resumed), saved_state(whole))
+
+
+def test_replayed_steps_give_the_bits_of_plain_ones(method, monkeypatch):
+    settings = method, ALL_REGULARIZERS, "data.distort=true", f"trainer.accelerator={DEVICE}"
+    replayed, _ = run(*settings, out="replayed")
+    monkeypatch.setattr(graphs, "is_replayable", lambda _: False)
+    plain, _ = run(*settings)
+    assert_same_bits(saved_state(replayed), saved_state(plain))
 
 
 def moved(batch, device):
