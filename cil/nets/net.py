@@ -1,9 +1,9 @@
 """The network of a method: backbones side by side, and a head that grows with the classes."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from cil import distributed
+from cil.nets.compiling import compiled, plainly
 from cil.nets.heads import Head
 from cil.view import View
 
@@ -117,7 +118,7 @@ class Net(nn.Module):
         own = x[distributed.share(count)] if distributed.size() > 1 else x
         own = (own - self.mean) / self.std
         # Compiling for scoring, or for each session's last batch, would cost more than it saves.
-        run = _compiled() if count == self.compiled_count and torch.is_grad_enabled() else _call
+        run = compiled if count == self.compiled_count and torch.is_grad_enabled() else plainly
         with self.autocast():
             stages, embeddings = zip(*(run(branch, own) for branch in self.branches), strict=True)
         features = distributed.join(torch.cat(embeddings, dim=1), count)
@@ -127,17 +128,6 @@ class Net(nn.Module):
     def autocast(self) -> torch.autocast:
         low = self.compute_dtype == torch.bfloat16
         return torch.autocast(self.mean.device.type, torch.bfloat16, enabled=low)
-
-
-def _call(backbone: nn.Module, x: Tensor) -> tuple[list[Tensor], Tensor]:
-    return backbone(x)
-
-
-@cache
-def _compiled() -> Callable[[nn.Module, Tensor], tuple[list[Tensor], Tensor]]:
-    """One for all backbones, so that each session's copies share their kernels."""
-    torch._functorch.config.donated_buffer = False  # RWalk goes backward twice
-    return torch.compile(_call, dynamic=False, options={"deterministic": True})
 
 
 def _at_least_two_columns(layer: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor | None:

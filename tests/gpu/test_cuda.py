@@ -44,6 +44,16 @@ def test_replayed_steps_give_the_bits_of_plain_ones(method, monkeypatch):
     assert_same_bits(saved_state(replayed), saved_state(plain))
 
 
+def test_compiled_it_resumes_to_the_same_bits(method):
+    if method not in ("method=ucir", "method=rwalk"):
+        pytest.skip("compiling is slow; one method has a teacher, and one goes backward twice")
+    settings = method, "reg=rfc", "trainer.compile=true", f"trainer.accelerator={DEVICE}"
+    whole, _ = run(*settings, out="whole")
+    with pytest.raises(Killed):
+        train(tiny_job(*settings), KillAfter(1))
+    assert_same_bits(saved_state(run(*settings)[0]), saved_state(whole))
+
+
 def moved(batch, device):
     parts = (part if part is None else part.to(device) for part in (batch.x, batch.y, batch.soft))
     return Batch(*parts, batch.replay and moved(batch.replay, device))
