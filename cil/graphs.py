@@ -26,7 +26,8 @@ _side_stream = functools.cache(torch.cuda.Stream)  # one for all phases: each ca
 
 
 def strategy_for(method: Method) -> SingleDeviceStrategy:
-    if method.device.type == "cuda" and distributed.size() == 1 and is_replayable(method):
+    on_one_gpu = method.device.type == "cuda" and distributed.size() == 1
+    if on_one_gpu and method.net.compiled_count and is_replayable(method):
         return Replay(method)
     return SingleDeviceStrategy(method.device)
 

@@ -39,4 +39,4 @@ trainer:
   precision: auto  # bf16 where the hardware has it, otherwise fp32
   devices: 1
   num_nodes: 1
-  compile: false  # torch.compile the backbone; it pays in long runs on a GPU
+  compile: false  # torch.compile the backbone, and replay steps as CUDA graphs

@@ -7,8 +7,8 @@ import pytest
 import torch
 from timm.layers import DropPath
 
-from cil import graphs
 from cil.data.loader import Batch
+from cil.nets.compiling import plainly
 from cil.train import train
 from tests.helpers import (
     ALL_REGULARIZERS,
@@ -38,8 +38,8 @@ def test_trains_and_resumes_to_the_same_bits(method):
 
 def test_replayed_steps_give_the_bits_of_plain_ones(method, monkeypatch):
     settings = method, ALL_REGULARIZERS, "data.distort=true", f"trainer.accelerator={DEVICE}"
-    replayed, _ = run(*settings, out="replayed")
-    monkeypatch.setattr(graphs, "is_replayable", lambda _: False)
+    monkeypatch.setattr("cil.nets.net.compiled", plainly)  # graphs alone keep the same kernels
+    replayed, _ = run(*settings, "trainer.compile=true", out="replayed")
     plain, _ = run(*settings)
     assert_same_bits(saved_state(replayed), saved_state(plain))
 
