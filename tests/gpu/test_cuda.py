@@ -26,14 +26,18 @@ pytestmark = pytest.mark.parametrize("method", [f"method={name}" for name in MET
 DEVICE = os.environ.get("CHECK_DEVICE", "cuda")
 
 
-def test_trains_and_resumes_to_the_same_bits(method):
-    settings = method, ALL_REGULARIZERS, "data.distort=true", f"trainer.accelerator={DEVICE}"
+def assert_resumes_to_the_same_bits(*settings):
     whole, results = run(*settings, out="whole")
     assert results["finished"]
     with pytest.raises(Killed):
         train(tiny_job(*settings), KillAfter(1))
     resumed, _ = run(*settings)
     assert_same_bits(saved_state(resumed), saved_state(whole))
+
+
+def test_trains_and_resumes_to_the_same_bits(method):
+    settings = method, ALL_REGULARIZERS, "data.distort=true", f"trainer.accelerator={DEVICE}"
+    assert_resumes_to_the_same_bits(*settings)
 
 
 def test_replayed_steps_give_the_bits_of_plain_ones(method, monkeypatch):
@@ -48,10 +52,7 @@ def test_compiled_it_resumes_to_the_same_bits(method):
     if method not in ("method=ucir", "method=rwalk"):
         pytest.skip("compiling is slow; one method has a teacher, and one goes backward twice")
     settings = method, "reg=rfc", "trainer.compile=true", f"trainer.accelerator={DEVICE}"
-    whole, _ = run(*settings, out="whole")
-    with pytest.raises(Killed):
-        train(tiny_job(*settings), KillAfter(1))
-    assert_same_bits(saved_state(run(*settings)[0]), saved_state(whole))
+    assert_resumes_to_the_same_bits(*settings)
 
 
 def moved(batch, device):
